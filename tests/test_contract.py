@@ -256,11 +256,15 @@ def test_threads_and_batches_change_nothing(model, monkeypatch):
     pd.testing.assert_frame_equal(lists[0][1], lists[1][1])
 
 
-def test_similar_items_finds_a_twin(model, ratings):
+def test_similar_items_finds_a_twin(model):
+    ratings = simulate(300, 30, 9000, rank=6)  # in six dimensions, no two items are close by chance
+    if not is_regressor(model):
+        ratings = ratings[ratings["rating"] > 3.5]
     twin = ratings[ratings["item"] == 105].assign(item=999)
     model = fitted(model, pd.concat([ratings, twin]))
     similar = model.similar_items(105, n=100)
     assert similar["item"][0] == 999 and 105 not in set(similar["item"])
+    assert similar["score"][0] > similar["score"][1] + 0.02  # far above round-off
     with pytest.raises(ValueError, match="not in the training data"):
         model.similar_items(5)
 
