@@ -15,7 +15,7 @@ from pathlib import Path
 import nbformat
 import numpy as np
 
-from fmlearn.teach import editions
+from fmlearn.teach import editions, markers
 
 
 def submission(lesson: nbformat.NotebookNode, student: int) -> tuple[nbformat.NotebookNode, dict]:
@@ -23,15 +23,17 @@ def submission(lesson: nbformat.NotebookNode, student: int) -> tuple[nbformat.No
     rng, notebook, marks = np.random.default_rng(student), nbformat.from_dict(lesson), {}
     has_loop = student % 50 == 49
     for cell in notebook.cells:
-        if solution := editions.SOLUTION.search(cell.source):
+        for solution in markers.regions(cell.source):
             kind = rng.choice(["right", "wrong", "blank"], p=[0.7, 0.2, 0.1])
-            exercise_id, indent = editions.CHECK.search(cell.source)[1], solution[1]
+            exercise_id, indent = editions.CHECK.search(cell.source)[1], solution.indent
             if indent and (has_loop or kind == "wrong"):
                 body = "while True: pass" if has_loop else "return -1.0"
-                cell.source = editions.SOLUTION.sub(indent + body, cell.source)
+                lines = cell.source.split("\n")
+                lines[solution.first - 1 : solution.last] = [indent + body]
+                cell.source = "\n".join(lines)
                 kind, has_loop = "wrong", False
             elif kind != "right":
-                cell.source = editions.blank(cell.source)
+                cell.source = markers.blank(cell.source, is_code=True)
             marks[exercise_id] = kind == "right"
     notebook.cells.append(nbformat.v4.new_code_cell(f"print(np.arange({student}).sum())"))
     return notebook, marks

@@ -1,21 +1,22 @@
 """The `fmlearn` command."""
 
 import argparse
-import math
 import os
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from fmlearn.classroom import options
+
 WORKBOOK = Path("workbook")
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    argv, options = list(sys.argv[1:] if argv is None else argv), list[str]()
+    argv, for_jupyter = list(sys.argv[1:] if argv is None else argv), list[str]()
     if argv[:1] == ["lab"]:
-        argv[1:], options = split_lab_options(argv[1:])
-    arguments = _parser().parse_args(argv, argparse.Namespace(jupyter_options=options))
+        argv[1:], for_jupyter = split_lab_options(argv[1:])
+    arguments = _parser().parse_args(argv, argparse.Namespace(jupyter_options=for_jupyter))
     try:
         arguments.run(arguments)
     except (OSError, ValueError) as error:
@@ -67,7 +68,7 @@ def open_lab(folder: Path, jupyter_options: list[str]) -> None:
 
 
 def _progress(arguments: argparse.Namespace) -> None:
-    from fmlearn.teach.classroom.progress import progress
+    from fmlearn.teach.progress import progress
 
     progress(_workbook(arguments.folder))
 
@@ -82,28 +83,6 @@ def _fresh(arguments: argparse.Namespace) -> None:
 def _workbook(folder: Path | None) -> Path:
     """A terminal inside JupyterLab is in the workbook already."""
     return folder or (Path() if any(Path().glob("[0-9][0-9]-*.ipynb")) else WORKBOOK)
-
-
-def _classroom(arguments: argparse.Namespace) -> None:
-    from fmlearn.teach.classroom import commands
-    from fmlearn.teach.classroom.kernel import Settings
-
-    files = {path.name: path.read_bytes() for path in arguments.files}
-    settings = Settings(arguments.timeout, arguments.memory, arguments.kernel, files)
-    what = arguments.lessons, arguments.key, settings
-    if arguments.command == "assign":
-        commands.assign(arguments.folder, *what)
-    else:
-        commands.grade(arguments.folder, arguments.out, *what, arguments.jobs)
-
-
-def _positive(kind: Callable[[str], float]) -> Callable[[str], float]:
-    def positive_number(text: str) -> float:
-        if not 0 < (value := kind(text)) < math.inf:
-            raise argparse.ArgumentTypeError(f"{text} is not a positive number")
-        return value
-
-    return positive_number
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -131,19 +110,5 @@ def _parser() -> argparse.ArgumentParser:
     add("lesson", metavar="LESSON", help="its number, such as 3")
     add("folder", **folder, nargs="?", help="default: here, or workbook")
 
-    assign = command("assign", _classroom, "Write a hand-out, with no solutions or hidden tests.")
-    assign("folder", **folder, help="a new or empty folder")
-    grade = command("grade", _classroom, "Mark returned notebooks.")
-    grade("folder", **folder, help="holds a file or a folder for each student")
-    grade("--out", type=Path, default=Path("marks.csv"), metavar="CSV", help="default: marks.csv")
-    grade("--jobs", type=_positive(int), metavar="N", help="at once (default: one for each core)")
-    many: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
-    for add in (assign, grade):
-        add("--lessons", **many, metavar="N", help="built-in lessons, by number (default: all)")
-        add("--key", **many, type=Path, metavar="NOTEBOOK", help="your own solved notebooks")
-        add("--files", **many, type=Path, metavar="FILE", help="data or modules that they need")
-        add("--kernel", metavar="NAME", help="run code in this Jupyter kernel")
-        seconds = "processor time for one statement or test (default: 30)"
-        add("--timeout", type=_positive(float), default=30, metavar="SECONDS", help=seconds)
-        add("--memory", type=_positive(int), default=2000, metavar="MB", help="default: 2000")
+    options.add_commands(command)
     return parser

@@ -9,9 +9,8 @@ from classes import HOMEWORK, notebook, run, save
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fmlearn.teach import editions
-from fmlearn.teach.classroom import markers
-from fmlearn.teach.classroom.key import own_key
+from fmlearn.classroom.key import own_key
+from fmlearn.teach import editions, markers
 
 SOLVED = "def f():\n    ### BEGIN SOLUTION\n    return 1\n    ### END SOLUTION"
 TESTED = "### BEGIN HIDDEN TESTS\nassert f() == 1\n### END HIDDEN TESTS"

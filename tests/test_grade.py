@@ -13,10 +13,10 @@ import pytest
 from classes import HOMEWORK, contents, grade, notebook, run, save, table
 from helpers import missing
 
+from fmlearn.classroom import grading, plan, submissions
+from fmlearn.classroom.key import lesson_key
+from fmlearn.classroom.runner import Runner
 from fmlearn.teach import editions
-from fmlearn.teach.classroom import grading, plan, submissions
-from fmlearn.teach.classroom.key import lesson_key
-from fmlearn.teach.classroom.runner import Runner
 
 pytestmark = pytest.mark.xdist_group("grade")  # one worker, so that the class is marked once
 

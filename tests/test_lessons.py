@@ -6,7 +6,7 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 
-from fmlearn.teach import editions, exercises
+from fmlearn.teach import editions, exercises, markers
 
 each_lesson = pytest.mark.parametrize("path", editions.lessons(), ids=lambda path: path.stem)
 
@@ -46,13 +46,13 @@ def test_the_blank_edition_runs_and_its_sliders_reach_their_ends(path, tmp_path)
 
     assert int(printed(blank.cells[-1]).split()[-1]) == n_sliders > 0
     for before, after in zip(code_cells(solved), code_cells(blank)):
-        if editions.SOLUTION.search(before.source):
+        if markers.has_solution(before.source):
             assert "not answered yet" in printed(after), after.source
 
 
 @each_lesson
 def test_the_solved_edition_passes_each_of_its_exercises(path):
-    cells = [c for c in code_cells(editions.read(path)) if editions.SOLUTION.search(c.source)]
+    cells = [c for c in code_cells(editions.read(path)) if markers.has_solution(c.source)]
     ids = [editions.CHECK.search(cell.source)[1] for cell in cells]
     assert sorted(ids) == sorted(exercise.id for exercise in exercises.of_lesson(path.name[:2]))
     assert len(ids) >= 3

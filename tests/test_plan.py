@@ -5,10 +5,10 @@ from classes import HOMEWORK, save
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fmlearn.teach.classroom import grading, plan, submissions
-from fmlearn.teach.classroom.key import own_key
-from fmlearn.teach.classroom.runner import Runner
-from fmlearn.teach.classroom.statements import parse
+from fmlearn.classroom import grading, plan, submissions
+from fmlearn.classroom.key import own_key
+from fmlearn.classroom.runner import Runner
+from fmlearn.classroom.statements import parse
 
 START = "a = [1]\nb = [2]\nc = [3]\ndef f(): return 0\ndef grow(x): x.append(7)"
 FORMS = [

@@ -10,9 +10,9 @@ import nbformat
 from nbformat import NotebookNode
 
 from fmlearn import resources
+from fmlearn.teach import markers
 from fmlearn.teach.sliders import WIDGET_VIEW
 
-SOLUTION = re.compile(r"^( *)### BEGIN SOLUTION\n(.*?)^ *### END SOLUTION$", re.M | re.S)
 CHECK = re.compile(r"""^check\(\s*["']([^"']+)["']""", re.M)
 
 
@@ -33,23 +33,13 @@ def read(path: Path) -> NotebookNode:
     return nbformat.read(path, as_version=4)
 
 
-def blank(source: str) -> str:
-    """A cell's source with a placeholder where each solution was."""
-
-    def placeholder(match: re.Match[str]) -> str:
-        if indent := match[1]:
-            return f"{indent}raise NotImplementedError  # replace this line with your answer"
-        return "# Replace the ... above with your answer."
-
-    return SOLUTION.sub(placeholder, source)
-
-
 def student_edition(lesson: NotebookNode) -> NotebookNode:
     """A copy with no solutions and no outputs."""
     edition = copy.deepcopy(lesson)
     for cell in edition.cells:
         if cell.cell_type == "code":
-            cell.update(source=blank(cell.source), outputs=[], execution_count=None)
+            source = markers.blank(cell.source, is_code=True)
+            cell.update(source=source, outputs=[], execution_count=None)
     return edition
 
 
@@ -59,9 +49,9 @@ def solved_source(exercise_id: str) -> str:
     (source,) = (
         cell.source
         for cell in read(path).cells
-        if SOLUTION.search(cell.source) and exercise_id in CHECK.findall(cell.source)
+        if markers.has_solution(cell.source) and exercise_id in CHECK.findall(cell.source)
     )
-    solved = SOLUTION.sub(lambda match: match[2].rstrip("\n"), CHECK.split(source)[0])
+    solved = markers.unfenced(CHECK.split(source)[0])
     return re.sub(r"^\w+ = \.\.\..*\n", "", solved, flags=re.M).strip()
 
 

@@ -43,6 +43,15 @@ def regions(source: str) -> list[Region]:
     return found
 
 
+def has_solution(source: str) -> bool:
+    return any(region.kind == SOLUTION for region in regions(source))
+
+
+def unfenced(source: str) -> str:
+    """The cell without its marker lines."""
+    return "\n".join(line for line in source.split("\n") if not _MARKER.fullmatch(line))
+
+
 def refuse_misspellings(source: str, is_code: bool) -> None:
     """Two mistyped markers would pair with nothing, and leave what is between them in view."""
     for number, line in enumerate(source.split("\n"), 1):
@@ -70,6 +79,8 @@ def blank(source: str, is_code: bool) -> str:
             gap = "*Write your answer here.*"
         elif region.indent:
             gap = f"{region.indent}raise NotImplementedError  # replace this line with your answer"
+        elif re.match(r"\w+ = \.\.\.", lines[max(region.first - 2, 0)]):
+            gap = "# Replace the ... above with your answer."
         else:
             gap = "# Write your answer here."
         lines[region.first - 1 : region.last] = [gap] if region.kind == SOLUTION else []

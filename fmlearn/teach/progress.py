@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from fmlearn.teach import editions, exercises
+from fmlearn.teach import editions, exercises, markers
 from fmlearn.teach.practice import SIGNS
 
 _VERDICT = re.compile(rf"^([{''.join(SIGNS.values())}]) (\S+):", re.M)
@@ -32,9 +32,7 @@ def progress(folder: str | Path = ".") -> None:
 
 def _signs(path: Path, lesson: Path) -> dict[str, str]:
     signs = dict.fromkeys((e.id for e in exercises.of_lesson(lesson.name[:2])), _UNANSWERED)
-    worked = {
-        c.source for c in editions.read(lesson).cells if not editions.SOLUTION.search(c.source)
-    }
+    worked = {c.source for c in editions.read(lesson).cells if not markers.has_solution(c.source)}
     for cell in editions.read(path).cells:
         if cell.source not in worked:  # the lesson's own demonstrations do not count
             printed = "\n".join(output.get("text", "") for output in cell.get("outputs", []))

@@ -23,7 +23,7 @@ import psutil
 from jupyter_client.kernelspec import KernelSpecManager, NoSuchKernel
 from jupyter_client.manager import KernelManager
 
-from fmlearn.teach.classroom import runner
+from fmlearn.classroom import runner
 
 KEPT_VARIABLES = ("PATH", "PYTHONPATH", "SYSTEMROOT", "FMLEARN_ML100K")
 WAITING = 4  # times the limit on processor time, for code that sleeps or a machine that is busy

@@ -11,9 +11,8 @@ from pathlib import Path
 import nbformat
 from nbformat import NotebookNode
 
-from fmlearn.teach import editions, exercises
-from fmlearn.teach.classroom import markers
-from fmlearn.teach.classroom.statements import Statement, imported, parse, reached
+from fmlearn.classroom.statements import Statement, imported, parse, reached
+from fmlearn.teach import editions, exercises, markers
 
 # What ties a cell to its exercise, wherever it is moved or copied. Stored notebooks rely on it.
 _LABEL = re.compile(r"""^(?:check\(\s*["']|# Exercise: )([\w.-]+)""", re.M)

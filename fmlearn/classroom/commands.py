@@ -7,10 +7,10 @@ import joblib
 import nbformat
 import psutil
 
+from fmlearn.classroom import grading, reports, submissions
+from fmlearn.classroom.kernel import Settings
+from fmlearn.classroom.key import chosen_keys, lesson_key
 from fmlearn.teach import editions
-from fmlearn.teach.classroom import grading, reports, submissions
-from fmlearn.teach.classroom.kernel import Settings
-from fmlearn.teach.classroom.key import chosen_keys, lesson_key
 
 
 def assign(folder: Path, lessons: Sequence[str], own: Sequence[Path], settings: Settings) -> None:

@@ -9,9 +9,9 @@ import builtins
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from fmlearn.teach.classroom.key import Key, Task, labels
-from fmlearn.teach.classroom.statements import Statement, imported, reached
-from fmlearn.teach.classroom.submissions import Notebook, attempts
+from fmlearn.classroom.key import Key, Task, labels
+from fmlearn.classroom.statements import Statement, imported, reached
+from fmlearn.classroom.submissions import Notebook, attempts
 
 
 class Test(NamedTuple):

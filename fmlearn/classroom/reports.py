@@ -8,8 +8,8 @@ from html import escape
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from fmlearn.teach.classroom.grading import Result
-from fmlearn.teach.classroom.key import Task
+from fmlearn.classroom.grading import Result
+from fmlearn.classroom.key import Task
 from fmlearn.teach.marking import Verdict
 from fmlearn.teach.practice import SIGNS
 

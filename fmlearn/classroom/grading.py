@@ -9,14 +9,14 @@ from dataclasses import dataclass, field
 
 from tqdm import tqdm
 
+from fmlearn.classroom import kernel, plan, submissions
+from fmlearn.classroom.kernel import Settings, Stopped
+from fmlearn.classroom.key import Key, Task, lesson_key
+from fmlearn.classroom.plan import Step, Test
+from fmlearn.classroom.runner import NO_MEMORY
+from fmlearn.classroom.statements import Statement
+from fmlearn.classroom.submissions import Notebook, Submission
 from fmlearn.teach import editions
-from fmlearn.teach.classroom import kernel, plan, submissions
-from fmlearn.teach.classroom.kernel import Settings, Stopped
-from fmlearn.teach.classroom.key import Key, Task, lesson_key
-from fmlearn.teach.classroom.plan import Step, Test
-from fmlearn.teach.classroom.runner import NO_MEMORY
-from fmlearn.teach.classroom.statements import Statement
-from fmlearn.teach.classroom.submissions import Notebook, Submission
 from fmlearn.teach.marking import Verdict
 
 # In multiples of the time limit: when a notebook gets only what its answers need, and when nothing.

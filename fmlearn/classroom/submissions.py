@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from fmlearn.teach.classroom.key import Key, Task, labels
-from fmlearn.teach.classroom.statements import Statement, parse
+from fmlearn.classroom.key import Key, Task, labels
+from fmlearn.classroom.statements import Statement, parse
 
 LARGEST = 2**28  # bytes
 
