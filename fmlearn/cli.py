@@ -82,7 +82,7 @@ def _fresh(arguments: argparse.Namespace) -> None:
 
 def _workbook(folder: Path | None) -> Path:
     """A terminal inside JupyterLab is in the workbook already."""
-    return folder or (Path() if any(Path().glob("[0-9][0-9]-*.ipynb")) else WORKBOOK)
+    return folder or (Path() if any(Path().glob("[0-9P][0-9]-*.ipynb")) else WORKBOOK)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -107,7 +107,7 @@ def _parser() -> argparse.ArgumentParser:
     add("folder", **folder, nargs="?", help="default: here, or workbook")
 
     add = command("fresh", _fresh, "Start a lesson again. Your old copy is kept.")
-    add("lesson", metavar="LESSON", help="its number, such as 3")
+    add("lesson", metavar="LESSON", help="its number, such as 3 or P1")
     add("folder", **folder, nargs="?", help="default: here, or workbook")
 
     options.add_commands(command)

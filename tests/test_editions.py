@@ -1,12 +1,15 @@
+import re
 import shutil
 import sys
+from types import SimpleNamespace
 
 import nbformat
 import pytest
+from classes import save
 
 from fmlearn import resources
 from fmlearn.cli import main, split_lab_options
-from fmlearn.teach import editions
+from fmlearn.teach import editions, exercises
 
 
 def test_the_student_edition_has_no_solutions_and_no_outputs(tmp_path):
@@ -85,3 +88,18 @@ def test_root_is_told_what_to_pass(tmp_path, monkeypatch):
     monkeypatch.setattr("jupyterlab.labapp.LabApp.launch_instance", lambda _: sys.exit(1))
     with pytest.raises(SystemExit, match="pass --allow-root"):
         main(["lab", str(tmp_path)])
+
+
+def test_a_project_works_wherever_a_lesson_does(tmp_path, monkeypatch, capsys):
+    solved = tmp_path / "solved"
+    answer = "def epoch():\n    ### BEGIN SOLUTION\n    return 1\n    ### END SOLUTION\n"
+    save(solved / "P1-build.ipynb", answer + 'check("P1-epoch", epoch)')
+    for name in ("04-before.ipynb", "05-after.ipynb"):
+        save(solved / name, "pass")
+    monkeypatch.setattr(resources, "NOTEBOOKS", solved)
+    monkeypatch.setattr(exercises, "of_lesson", lambda n: [SimpleNamespace(id=f"{n}-epoch")])
+    assert editions.find_lesson("p1") == editions.find_lesson("P1") == solved / "P1-build.ipynb"
+    assert editions.solved_source("P1-epoch") == "def epoch():\n    return 1"
+    editions.add_missing_lessons(tmp_path / "work")
+    main(["progress", str(tmp_path / "work")])
+    assert re.findall(r"^(..)-", capsys.readouterr().out, re.M) == ["04", "P1", "05"]

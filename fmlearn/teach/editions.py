@@ -17,13 +17,14 @@ CHECK = re.compile(r"""^check\(\s*["']([^"']+)["']""", re.M)
 
 
 def lessons() -> list[Path]:
-    return sorted(resources.NOTEBOOKS.glob("[0-9][0-9]-*.ipynb"))
+    """The solved lessons, then the projects. A name's first two characters are its number."""
+    return sorted(resources.NOTEBOOKS.glob("[0-9P][0-9]-*.ipynb"), key=lambda path: path.name)
 
 
 def find_lesson(name: str) -> Path:
-    """The solved lesson that "3", "03" or "03-gradient-descent.ipynb" stands for."""
+    """The solved lesson that "3", "03", "03-gradient-descent.ipynb" or "P1" stands for."""
     for path in lessons():
-        if name.zfill(2) in (path.name[:2], path.stem, path.name):
+        if name.zfill(2).capitalize() in (path.name[:2], path.stem, path.name):
             return path
     numbers = ", ".join(path.name[:2] for path in lessons())
     raise ValueError(f"There is no lesson {name!r}. The lessons are {numbers}.")

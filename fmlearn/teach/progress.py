@@ -6,6 +6,7 @@ from pathlib import Path
 from fmlearn.teach import editions, exercises, markers
 from fmlearn.teach.practice import SIGNS
 
+_FOLLOWS = {"P1": "04", "P2": "10", "P3": "11", "P4": "15"}  # each project's place in the course
 _VERDICT = re.compile(rf"^([{''.join(SIGNS.values())}]) (\S+):", re.M)
 _PASSED, _UNANSWERED = SIGNS["passed"], SIGNS["unanswered"]
 
@@ -15,6 +16,7 @@ def progress(folder: str | Path = ".") -> None:
     lessons = [lesson for lesson in editions.lessons() if (Path(folder) / lesson.name).exists()]
     if not lessons:
         raise ValueError(f"{Path(folder).resolve()} holds no lessons. Name your workbook's folder.")
+    lessons.sort(key=lambda lesson: _FOLLOWS.get(lesson.name[:2], lesson.name[:2]))
     width, everything = max(len(lesson.stem) for lesson in lessons), dict[str, str]()
     for lesson in lessons:
         try:
