@@ -1,5 +1,6 @@
 import re
 import shutil
+import subprocess
 import sys
 from types import SimpleNamespace
 
@@ -7,6 +8,7 @@ import nbformat
 import pytest
 from classes import save
 
+import fmlearn
 from fmlearn import resources
 from fmlearn.cli import main, split_lab_options
 from fmlearn.teach import editions, exercises
@@ -103,3 +105,29 @@ def test_a_project_works_wherever_a_lesson_does(tmp_path, monkeypatch, capsys):
     editions.add_missing_lessons(tmp_path / "work")
     main(["progress", str(tmp_path / "work")])
     assert re.findall(r"^(..)-", capsys.readouterr().out, re.M) == ["04", "P1", "05"]
+
+
+def test_the_save_hook_keeps_pictures_drops_widgets_and_loads_no_numerical_library():
+    code = """
+import sys
+from fmlearn.teach.editions import WIDGET_VIEW, before_save
+live = {"data": {WIDGET_VIEW: {}}, "metadata": {"fmlearn": {"live": True}}}
+cells = [{"outputs": [live, {"data": {WIDGET_VIEW: {}, "image/png": "x"}}, {"text": "y"}]}, {}]
+before_save({"type": "notebook", "content": {"cells": cells}})
+assert cells == [{"outputs": [{"data": {"image/png": "x"}}, {"text": "y"}]}, {}], cells
+assert not {"numpy", "numba", "pandas", "matplotlib", "ipywidgets"} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("package", [fmlearn, fmlearn.teach])
+def test_every_public_name_is_found_on_first_use(package):
+    names = {}
+    exec(f"from {package.__name__} import *", names)
+    assert all(names[name] is getattr(package.public, name) for name in dir(package))
+    assert dir(package) and not hasattr(package, "nothing")
+
+
+def test_the_models_load_neither_matplotlib_nor_jupyter():
+    code = "from fmlearn import *; import sys; assert not {*sys.modules} & {'matplotlib', 'zmq'}"
+    subprocess.run([sys.executable, "-c", code], check=True)

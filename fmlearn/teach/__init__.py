@@ -1,7 +1,15 @@
-"""What the lessons use: sliders, plots and exercises."""
+"""What the lessons use: sliders, plots and exercises. public.py lists the names."""
 
-from fmlearn.teach import plots
-from fmlearn.teach.practice import check, hint, solution
-from fmlearn.teach.sliders import choice, explore, log_slider, slider
+from typing import TYPE_CHECKING
 
-__all__ = ["check", "choice", "explore", "hint", "log_slider", "plots", "slider", "solution"]
+from fmlearn import lazy
+
+if TYPE_CHECKING:
+    from fmlearn.teach.public import *  # noqa: F403
+else:
+
+    def __getattr__(name: str) -> object:
+        return lazy.attribute(__name__, name)
+
+    def __dir__() -> list[str]:
+        return lazy.attribute(__name__, "__all__")

@@ -11,8 +11,8 @@ from nbformat import NotebookNode
 
 from fmlearn import resources
 from fmlearn.teach import markers
-from fmlearn.teach.sliders import WIDGET_VIEW
 
+WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 CHECK = re.compile(r"""^check\(\s*["']([^"']+)["']""", re.M)
 
 
@@ -94,9 +94,15 @@ def strip_widgets(notebook: dict[str, Any]) -> None:
     """Keep each slider's picture but not its widget, which dies with the kernel."""
     notebook.get("metadata", {}).pop("widgets", None)
     for cell in notebook.get("cells", []):
+        if "outputs" in cell:
+            cell["outputs"] = [output for output in cell["outputs"] if not _is_live(output)]
         for output in cell.get("outputs", []):
             if "image/png" in output.get("data", {}):
                 output["data"].pop(WIDGET_VIEW, None)
+
+
+def _is_live(output: dict[str, Any]) -> bool:
+    return bool(output.get("metadata", {}).get("fmlearn", {}).get("live"))
 
 
 def before_save(model: dict[str, Any], **_: Any) -> None:
