@@ -89,7 +89,9 @@ def test_a_list_is_shown_rounded():
     assert "yours = [0.3, 1]" in DOUBLE.mark(lambda x: [np.float64(0.1) + 0.2, 1]).message
 
 
-DOUBLE = Exercise("double", lambda x: 2 * x, lambda rng, size: {"x": rng.random(size + 1)})
+DOUBLE = Exercise(
+    "double", lambda x: 2 * x, lambda rng, size: {"x": rng.random(size + 1)}, gradient=True
+)
 
 
 @pytest.mark.parametrize(

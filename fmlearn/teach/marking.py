@@ -1,22 +1,24 @@
-"""Marking an answer: run it on fresh random inputs beside an oracle, and explain any difference."""
+"""Marking an answer: run it beside an oracle, and explain any difference."""
 
 import copy
-import inspect
-import textwrap
 import traceback
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from numbers import Real
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence, ValuesView
+from dataclasses import KW_ONLY, dataclass, field
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-import pandas as pd
-from scipy import sparse
 
 from fmlearn.reference.gradient_check import likely_slip
+from fmlearn.teach.comparing import changed, form_fault, in_form_of, is_numeric, leaves, same
+from fmlearn.teach.showing import entries, raised, show
 
 SIZES = (1, 2, 3, 4, 5, 6)
-CASES_PER_SIZE = 4
+CASES_PER_SIZE = 8
+
+Function = Callable[..., Any]
+Case = dict[str, Any]
+Rule = Callable[[Any], str | None]
 
 
 class Verdict(NamedTuple):
@@ -24,199 +26,206 @@ class Verdict(NamedTuple):
     message: str
 
 
+class Trial(NamedTuple):
+    case: Case
+    expected: Any
+
+
 @dataclass(frozen=True)
 class Exercise:
     """A function for the learner to write or, without `case`, a value for them to work out.
 
-    `case(rng, size)` makes the arguments, by name and in order, for a size from 1 to 6, and
-    `oracle` gives the right result for them. `mistakes` maps a message to a function that makes
-    that mistake. `demand(answer)` may return an objection to an answer whose results are right.
+    oracle      gives the right result.
+    case        `case(rng, size)` makes the arguments, by name and in order, for a size from 1 to 6.
+    mistakes    maps a message to a function that makes that mistake.
+    examples    are fixed cases, as tuples of arguments: the lesson's own, and the edges. A list
+                becomes an array where `case` makes one.
+    in_place    names the arguments that an answer may change. An exercise that has examples fails
+                an answer that changes any other.
+    rules       may each return an objection to an answer whose results are right.
+    gradient    says that a result may well be out by a half or a sign.
+    outcome     turns a result into what is compared, where several results are right.
+    other_form  converts each argument to another type that an answer may be written for.
     """
 
     id: str
-    oracle: Callable[..., Any]
-    case: Callable[[np.random.Generator, int], dict[str, Any]] | None = None
+    oracle: Function
+    case: Callable[[np.random.Generator, int], Case] | None = None
     hints: Sequence[str] = ()
-    mistakes: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
-    demand: Callable[[Any], str | None] | None = None
+    mistakes: Mapping[str, Function] = field(default_factory=dict)
+    _: KW_ONLY
+    examples: Sequence[tuple[Any, ...]] = ()
+    in_place: Collection[str] = ()
+    rules: Sequence[Rule] = ()
+    gradient: bool = False
+    outcome: Function | None = None
+    other_form: Function | None = None
     tolerance: float = 1e-6
 
     def mark(self, answer: Any, seed: int | None = None) -> Verdict:
-        try:
-            if answer is ...:
-                raise NotImplementedError
-            fault = self._function_fault(answer, seed) if self.case else self._value_fault(answer)
-        except NotImplementedError:
+        """The verdict rests on the same cases every time. `seed` picks the failure to show."""
+        if answer is ...:
             return Verdict("unanswered", "not answered yet.")
+        try:
+            fault = self._function_fault(answer, seed) if self.case else self._value_fault(answer)
+            fault = fault or self._broken_rule(answer)
+        except NotImplementedError as gap:
+            return Verdict("unanswered", f"not answered yet.{_leftover(gap)}")
         if fault:
             return Verdict("failed", fault)
-        cases = len(SIZES) * CASES_PER_SIZE
-        return Verdict("passed", f"right on {cases} random cases." if self.case else "right.")
+        return Verdict("passed", "right on every case." if self.case else "right.")
+
+    @cached_property
+    def _trials(self) -> list[Trial]:
+        """Smallest first, so that a failure is easy to read."""
+        if not self.case:
+            return [self._trial({})]
+        pattern = self.case(np.random.default_rng(0), 1)
+        fixed = [self._trial(_named(example, pattern)) for example in self.examples]
+        return sorted([*fixed, *self._random_trials(0)], key=lambda t: len(entries(t.case)))
+
+    def _random_trials(self, seed: int) -> Iterator[Trial]:
+        assert self.case
+        rng = np.random.default_rng(seed)
+        for size in np.repeat(SIZES, CASES_PER_SIZE):
+            yield self._trial(self.case(rng, int(size)))
+
+    def _trial(self, case: Case) -> Trial:
+        return Trial(case, self._result(self.oracle, copy.deepcopy(case)))
+
+    def _result(self, function: Function, arguments: Case) -> Any:
+        """Call by position, since an answer may rename its arguments."""
+        with np.errstate(all="ignore"):
+            result = function(*arguments.values())
+            if result is ...:
+                raise NotImplementedError
+            if isinstance(result, Iterator | ValuesView):
+                result = list(result)
+            return self.outcome(result) if self.outcome and result is not None else result
 
     def _value_fault(self, answer: Any) -> str | None:
-        expected = self.oracle()
-        if self._same(answer, expected):
+        (trial,) = self._trials
+        value = answer if self.outcome else in_form_of(answer, trial.expected)
+        try:
+            actual = self._result(lambda: value, {})
+        except NotImplementedError:
+            raise
+        except Exception as error:
+            return f"using your answer {raised(error)}"
+        if same(actual, trial.expected, self.tolerance):
             return None
-        fault = _form_fault(answer, expected, "your answer") or f"{_show(answer)} is not it."
-        return f"{fault} {self._diagnosis(lambda: answer, answer, expected, {})}".strip()
+        fault = form_fault(actual, trial.expected, "your answer") or f"{show(answer)} is not it."
+        return f"{fault} {self._diagnosis(lambda: value, actual, trial.expected)}".strip()
 
     def _function_fault(self, answer: Any, seed: int | None) -> str | None:
-        assert self.case is not None
         if not callable(answer):
             return (
                 f"check needs the function itself, with no brackets after its name: got {answer!r}."
             )
-        rng = np.random.default_rng(seed)
-        for size in np.repeat(SIZES, CASES_PER_SIZE):  # small first, so a failure is easy to read
-            case = self.case(rng, int(size))
-            if fault := self._case_fault(answer, case):
-                given = "\n".join(_entry(name, value) for name, value in case.items())
-                return f"{fault}\nThe smallest case that failed:\n{given}"
-        try:
-            return self.demand(answer) if self.demand else None
-        except Exception as error:
-            return f"the small cases are right, but on a larger one {_raised(error)}"
+        fault = self._first_fault(answer, self._trials)
+        if fault and (convert := self.other_form):
+            converted = self._first_fault(lambda *a: answer(*map(convert, a)), self._trials)
+            fault = converted and fault
+        if fault and seed is not None:
+            return self._first_fault(answer, self._random_trials(seed)) or fault
+        return fault
 
-    def _case_fault(self, answer: Callable[..., Any], case: dict[str, Any]) -> str | None:
-        expected = _call(self.oracle, case)
+    def _first_fault(self, answer: Function, trials: Iterable[Trial]) -> str | None:
+        for case, expected in trials:
+            if fault := self._case_fault(answer, case, expected):
+                return f"{fault}\nThe smallest case that failed:\n{entries(case)}"
+        return None
+
+    def _case_fault(self, answer: Function, case: Case, expected: Any) -> str | None:
+        arguments = copy.deepcopy(case)
         try:
-            actual = _call(answer, case)
+            actual = self._result(answer, arguments)
         except NotImplementedError:
             raise
         except Exception as error:
-            return _raised(error)
-        if actual is ...:
-            raise NotImplementedError
+            return f"your function {raised(error)}\n{self._usual_mistake(answer)}".strip()
         if actual is None:
             return "your function returned nothing. Is a `return` missing?"
-        fault = _form_fault(actual, expected, "the result")
-        if not fault and self._same(actual, expected):
+        for name in case if self.examples else ():
+            if name not in self.in_place and changed(case[name], arguments[name]):
+                return (
+                    f"your function changes its argument `{name}`, which its caller still needs. "
+                    f"`a = {name}` makes no copy, so `a += ...` or `a[j] = ...` changes `{name}` "
+                    f"too. Use `{name}.copy()`, or `a = a + ...`."
+                )
+        if same(actual, expected, self.tolerance):
             return None
-        lead = f"{fault or 'the result differs.'} {self._diagnosis(answer, actual, expected, case)}"
-        return f"{lead.strip()}\n{_entry('expected', expected)}\n{_entry('yours', actual)}"
+        fault = form_fault(actual, expected, "the result") or "the result differs."
+        lead = f"{fault} {self._diagnosis(answer, actual, expected)}".strip()
+        return f"{lead}\n{entries({'expected': expected, 'yours': actual})}"
 
-    def _same(self, actual: Any, expected: Any) -> bool:
-        if _form_fault(actual, expected, ""):
-            return False
-        tolerance = self.tolerance
-        return all(
-            np.allclose(a, e, rtol=tolerance, atol=tolerance, equal_nan=True)
-            if e.dtype.kind in "biuf"
-            else np.array_equal(a, e)
-            for a, e in _leaves(actual, expected)
-        )
+    def _broken_rule(self, answer: Any) -> str | None:
+        try:
+            return next(filter(None, (rule(answer) for rule in self.rules)), None)
+        except NotImplementedError:
+            raise
+        except Exception as error:
+            return f"the small cases are right, but on a larger one your function {raised(error)}"
 
-    def _usual_mistake(self, answer: Callable[..., Any], case: dict[str, Any]) -> str:
-        """The message of the mistake that the answer makes on this case, or an empty one."""
-
-        def agrees(message: str, case: dict[str, Any]) -> bool:
-            try:
-                return self._same(_call(answer, case), _call(self.mistakes[message], case))
-            except Exception:
-                return False  # only one of them can cope with this case, so they differ
-
-        suspects = [message for message in self.mistakes if agrees(message, case)]
-        if len(suspects) > 1 and self.case:  # mistakes that coincide on a tiny case part on others
-            rng = np.random.default_rng(0)
-            others = [self.case(rng, size) for size in SIZES]
-            return max(suspects, key=lambda message: sum(agrees(message, c) for c in others))
-        return suspects[0] if suspects else ""
-
-    def _diagnosis(
-        self, answer: Callable[..., Any], actual: Any, expected: Any, case: dict[str, Any]
-    ) -> str:
-        if message := self._usual_mistake(answer, case):
+    def _diagnosis(self, answer: Function, actual: Any, expected: Any) -> str:
+        if message := self._usual_mistake(answer):
             return message
-        if _form_fault(actual, expected, ""):
+        if form_fault(actual, expected, "") or self.outcome:
             return ""
-        leaves = _leaves(actual, expected)
-        wrong = [n for n, (a, e) in enumerate(leaves) if not self._same(a, e)]
-        yours, target = leaves[wrong[0]]
-        where = f"Look at part {wrong[0] + 1} of {len(leaves)}. " if len(leaves) > 1 else ""
-        if target.dtype.kind not in "biuf":
-            return where
-        if np.isfinite(target).all() and not np.isfinite(yours).all():
+        parts = leaves(actual, expected)
+        part = next(n for n, (a, e) in enumerate(parts) if not same(a, e, self.tolerance))
+        yours, target = parts[part]
+        where = f"Look at part {part + 1} of {len(parts)}. " if len(parts) > 1 else ""
+        if is_numeric(target) and np.isfinite(target).all() and not np.isfinite(yours).all():
             return where + "Yours holds NaN or infinity."
-        return where + likely_slip(yours, target)
+        return where + (self._slip(answer, part) if self.gradient else "")
+
+    def _usual_mistake(self, answer: Function) -> str:
+        """The message of a mistake that the answer agrees with on every case, or an empty one."""
+        for message, mistake in self.mistakes.items():
+            if all(self._agree(answer, mistake, case) for case, _ in self._trials):
+                return message
+        return ""
+
+    def _agree(self, answer: Function, mistake: Function, case: Case) -> bool:
+        yours, theirs = self._attempt(answer, case), self._attempt(mistake, case)
+        if isinstance(yours, Exception) or isinstance(theirs, Exception):
+            return type(yours) is type(theirs)
+        return same(yours, theirs, self.tolerance)
+
+    def _attempt(self, function: Function, case: Case) -> Any:
+        try:
+            return self._result(function, copy.deepcopy(case))
+        except Exception as error:
+            return error
+
+    def _slip(self, answer: Function, part: int) -> str:
+        """A half or a sign by which this part of the result is out on every case."""
+        pairs = []
+        for case, expected in self._trials:
+            actual = self._attempt(answer, case)
+            if form_fault(actual, expected, ""):
+                return ""
+            pairs.append(leaves(actual, expected)[part])
+        yours, target = (np.concatenate(side, axis=None) for side in zip(*pairs))
+        return likely_slip(yours, target)
 
 
-def _call(function: Callable[..., Any], case: dict[str, Any]) -> Any:
-    """Call by position, on copies: an answer may rename its arguments, or change them."""
-    with np.errstate(all="ignore"):
-        return function(*copy.deepcopy(list(case.values())))
+def _named(example: tuple[Any, ...], pattern: Case) -> Case:
+    """An example with the names and the array types of a random case."""
+    return {
+        name: np.array(value, like.dtype) if isinstance(like, np.ndarray) else value
+        for (name, like), value in zip(pattern.items(), example, strict=True)
+    }
 
 
-def _array(value: Any) -> np.ndarray:
-    array = np.asarray(value.toarray() if sparse.issparse(value) else value)
-    return np.array(array.tolist()) if array.dtype == object else array
-
-
-def _leaves(actual: Any, expected: Any) -> list[tuple[np.ndarray, np.ndarray]]:
-    if isinstance(expected, Mapping):
-        return [leaf for key in expected for leaf in _leaves(actual[key], expected[key])]
-    if isinstance(expected, tuple):
-        return [leaf for pair in zip(actual, expected) for leaf in _leaves(*pair)]
-    return [(_array(actual), _array(expected))]
-
-
-def _form_fault(actual: Any, expected: Any, name: str) -> str | None:
-    """What is wrong with the type or shape. Broadcasting would hide both from a comparison."""
-    if isinstance(expected, Mapping):
-        if not isinstance(actual, Mapping) or set(actual) != set(expected):
-            return f"{name} should be a dictionary with the keys {list(expected)}."
-        parts = [(actual[key], expected[key], f"{name}[{key!r}]") for key in expected]
-    elif isinstance(expected, tuple):
-        is_sequence = isinstance(actual, tuple | list) or getattr(actual, "ndim", 0) > 0
-        if not is_sequence or sparse.issparse(actual) or len(actual) != len(expected):
-            return f"{name} should be {len(expected)} values, separated by commas."
-        parts = [(a, e, f"part {n} of {name}") for n, (a, e) in enumerate(zip(actual, expected), 1)]
-    else:
-        return _array_fault(actual, _array(expected), name)
-    return next(filter(None, (_form_fault(*part) for part in parts)), None)
-
-
-def _array_fault(actual: Any, expected: np.ndarray, name: str) -> str | None:
-    numeric = expected.dtype.kind in "biuf"
-    single = "a single number" if numeric else "a single text"
-    wanted = f"an array of shape {expected.shape}" if expected.ndim else single
-    try:
-        array = _array(actual)
-    except ValueError:
-        return f"{name} should be {wanted}, but its parts have different lengths."
-    if array.size and numeric != (array.dtype.kind in "biuf"):
-        return f"{name} should be {wanted}, not this {type(actual).__name__}."
-    if array.shape != expected.shape:
-        found = f"it has shape {array.shape}" if array.ndim else "it is a single value"
-        return f"{name} should be {wanted}, but {found}."
-    return None
-
-
-def _raised(error: Exception) -> str:
-    frames = traceback.extract_tb(error.__traceback__)
-    own = [frame.line for frame in frames if frame.filename != __file__ and frame.line]
-    where = f"\n  at: {own[0]}" if own else ""
-    return f"your function raised {type(error).__name__}: {error}{where}"
-
-
-def _show(value: Any) -> str:
-    if isinstance(value, tuple):
-        parts = [_show(part) for part in value]
-        return (",\n" if sum(map(len, parts)) > 70 else ", ").join(parts)
-    if inspect.isfunction(value):
-        return inspect.getdoc(value) or "a function"
-    if sparse.issparse(value):
-        return f"{_show(value.toarray())} (stored sparse)"
-    if isinstance(value, Mapping):
-        return "{" + ", ".join(f"{key!r}: {_show(part)}" for key, part in value.items()) + "}"
-    if isinstance(value, list) and all(isinstance(part, Real | np.bool_) for part in value):
-        return "[" + ", ".join(map(_show, value))[:2000] + "]"
-    if isinstance(value, pd.Series | pd.Index):
-        return _show(value.to_numpy())
-    if isinstance(value, np.ndarray):
-        return np.array2string(value, precision=6, separator=", ", threshold=80)
-    return f"{value:.7g}" if isinstance(value, float) else str(value)[:2000]
-
-
-def _entry(name: str, value: Any) -> str:
-    label = f"  {name:>8} = "
-    return label + textwrap.indent(_show(value), " " * len(label))[len(label) :]
+def _leftover(gap: NotImplementedError) -> str:
+    """A lead for a learner who has written code, but left the gap's own line in."""
+    code = [*traceback.walk_tb(gap.__traceback__)][-1][0].f_code
+    is_written = len(code.co_names) > 1 or code.co_nlocals > code.co_argcount
+    if code.co_filename == __file__ or not is_written:
+        return ""
+    return (
+        f" `{code.co_name}` still reaches the line `raise NotImplementedError`."
+        " Delete that line, and `return` your result."
+    )

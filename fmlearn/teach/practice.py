@@ -8,7 +8,7 @@ SIGNS = {"passed": "✓", "failed": "✗", "unanswered": "○"}
 
 
 def check(exercise_id: str, answer: Any, seed: int | None = None) -> None:
-    """Mark an answer, on fresh inputs unless `seed` is given. A wrong one raises no error."""
+    """Mark an answer. A wrong one raises no error, and each `seed` shows another failing case."""
     verdict = exercises.find(exercise_id).mark(answer, seed)
     print(f"{SIGNS[verdict.status]} {exercise_id}: {verdict.message}")
     if verdict.status != "passed":

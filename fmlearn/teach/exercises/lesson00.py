@@ -14,6 +14,10 @@ def _scores(rng: np.random.Generator, size: int) -> dict[str, Any]:
     return {"scores": scores, "seen": seen, "n": int(rng.integers(1, (~seen).sum() + 1))}
 
 
+def _best(scores: np.ndarray, seen: np.ndarray, n: int) -> list[int]:
+    return [i for i in np.argsort(-scores) if not seen[i]][:n]
+
+
 EXERCISES = [
     Exercise(
         "00-miss",
@@ -22,6 +26,7 @@ EXERCISES = [
             "actual": stars(rng, size + 1),
             "predicted": 3 + numbers(rng, size + 1),
         },
+        examples=[([4], [4.5]), ([5, 1, 3], [5, 1, 3]), ([5, 1], [0.5, 6])],
         hints=["Subtract, drop the signs, then average.", "Use `np.abs` and `np.mean`."],
         mistakes={
             "Misses above and below cancel unless you drop their signs first.": lambda a, p: (
@@ -39,6 +44,7 @@ EXERCISES = [
         "00-dot",
         oracle=lambda p, q: p @ q,
         case=lambda rng, size: {"p": numbers(rng, size + 1), "q": numbers(rng, size + 1)},
+        examples=[([1, 2], [3, 4]), ([2], [-3]), ([1, 0, 2], [5, 7, 0])],
         hints=[
             "Work p = [1, 2], q = [3, 4] by hand, then follow the loop with the same numbers.",
             "What happens to `total` each time round the loop?",
@@ -48,25 +54,37 @@ EXERCISES = [
                 p[-1] * q[-1]
             ),
             "You have the products. Now add them up.": lambda p, q: p * q,
+            "That is the mean of the products. A dot product is their sum.": lambda p, q: np.mean(
+                p * q
+            ),
         },
     ),
     Exercise(
         "00-recommend",
-        oracle=lambda scores, seen, n: [i for i in np.argsort(-scores) if not seen[i]][:n],
+        oracle=_best,
         case=_scores,
+        examples=[
+            ([3, 5, 4, 2], [False, True, False, False], 2),
+            ([2, 4, 3], [False, False, False], 3),
+            ([-1, 5, -2, 0], [False, True, False, False], 3),
+        ],
+        in_place=["scores"],
         hints=[
             "`np.argsort(-scores)` lists the positions from the best score to the worst.",
             "Drop the seen positions from that list first, and only then keep n of them.",
         ],
         mistakes={
             "Your list has films that the user has seen.": lambda s, seen, n: np.argsort(-s)[:n],
-            "Those are the worst films: `np.argsort` puts the smallest first.": lambda s, seen, n: [
-                i for i in np.argsort(s) if not seen[i]
-            ][:n],
+            "Those are the worst films: `np.argsort` puts the smallest first.": lambda s, seen, n: (
+                _best(-s, seen, n)
+            ),
             "Those are positions among the unseen films, not among all.": lambda s, seen, n: (
                 np.argsort(-s[~seen])[:n]
             ),
             "Return the positions, not the scores.": lambda s, seen, n: -np.sort(-s[~seen])[:n],
+            "Those are the right films, in reverse. Put the best first.": lambda s, seen, n: _best(
+                s, seen, n
+            )[::-1],
         },
     ),
 ]

@@ -29,11 +29,18 @@ EXERCISES = [
         "01-density",
         oracle=lambda R: np.mean(~np.isnan(R)),
         case=_table,
+        examples=[
+            ([[0, np.nan]],),
+            ([[1, 2], [3, 4]],),
+            ([[np.nan, np.nan]],),
+            ([[-1, np.nan], [np.nan, np.nan]],),
+        ],
         hints=["`np.isnan(R)` is True at each gap.", "The mean of True and False is a share."],
         mistakes={
             "That is the share of gaps, not of ratings.": lambda R: np.isnan(R).mean(),
             "Give a share from 0 to 1, not a percentage.": lambda R: 100 * np.mean(~np.isnan(R)),
             "Zero is a rating here, not a gap.": lambda R: (R > 0).mean(),
+            "Zero is a rating here: only NaN is a gap.": lambda R: (np.nan_to_num(R) != 0).mean(),
             "NaN is unequal to everything, even NaN. Use `np.isnan`.": lambda R: 1.0,
         },
     ),
@@ -44,6 +51,7 @@ EXERCISES = [
             "actual": stars(rng, size + 2),
             "predicted": 3 + numbers(rng, size + 2),
         },
+        examples=[([4], [4.5]), ([5, 1, 3], [5, 1, 3]), ([5, 1], [0.5, 6])],
         hints=[
             "Read the name backwards: error, square, mean, root.",
             "Which step comes too early?",
@@ -62,6 +70,7 @@ EXERCISES = [
         "01-latest",
         oracle=_latest,
         case=_log,
+        examples=[([7, 3, 7], [30, 10, 20]), ([0], [0]), ([0, 1, 0, 2], [1, 0, 2, 3])],
         hints=[
             "Start from all False, and loop over `np.unique(users)`.",
             "A row is held out if it is this user's and its time is `times[users == user].max()`.",

@@ -1,14 +1,13 @@
 """Latent factors."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from fmlearn import reference
 from fmlearn.teach.exercises import numbers, stars
-from fmlearn.teach.growth import peak_bytes
 from fmlearn.teach.marking import Exercise
+from fmlearn.teach.rules import no_table
 
 
 def _pairs_case(rng: np.random.Generator, size: int) -> dict[str, Any]:
@@ -18,14 +17,6 @@ def _pairs_case(rng: np.random.Generator, size: int) -> dict[str, Any]:
         "users": rng.integers(0, size + 1, size + 2),
         "items": rng.permutation(size + 2),
     }
-
-
-def _must_skip_the_table(answer: Callable[..., Any]) -> str | None:
-    n = 500
-    vectors, rows = np.ones((n, 2)), np.arange(n)
-    if peak_bytes(answer, vectors, vectors, rows, rows) > 4 * n * n:  # half a table of float64
-        return "the values are right, but you build a table of every user with every item."
-    return None
 
 
 def _table_case(rng: np.random.Generator, size: int) -> dict[str, Any]:
@@ -57,7 +48,11 @@ EXERCISES = [
         "02-pairs",
         oracle=lambda P, Q, users, items: [P[u] @ Q[i] for u, i in zip(users, items)],
         case=_pairs_case,
-        demand=_must_skip_the_table,
+        examples=[
+            ([[1, 2, 3]], [[4, 5, 6]], [0], [0]),
+            ([[1], [2]], [[3], [4]], [1, 0, 1], [0, 0, 0]),
+        ],
+        rules=[no_table(lambda n: (np.ones((n, 2)), np.ones((n, 2)), np.arange(n), np.arange(n)))],
         hints=[
             "`P[users]` has a row for each pair, and so has `Q[items]`.",
             "Multiply them entry by entry, and add along `axis=1`.",
@@ -75,12 +70,19 @@ EXERCISES = [
         "02-objective",
         oracle=_objective,
         case=_table_case,
+        examples=[
+            ([[0, np.nan]], [[1]], [[2], [3]], 0.1),
+            ([[4, 2], [np.nan, np.nan]], [[1, 0, 2], [3, 1, 1]], [[2, 1, 0], [1, 1, 1]], 2.0),
+            ([[4]], [[1]], [[2]], 0.0),
+        ],
         hints=[
             "There are two faults. Compare the code with the sum over known ratings, term by term.",
             "Skip the gaps, and count the penalty on P[u] and Q[i] once for each known rating.",
         ],
         mistakes={
-            "One NaN spoils a whole sum: skip the gaps.": lambda R, P, Q, reg: np.nan,
+            "One NaN spoils a whole sum: skip the gaps.": lambda R, P, Q, reg: (
+                _objective(R, P, Q, reg) + 0 * R.sum()
+            ),
             "The gaps are still fitted as zeros.": lambda R, P, Q, reg: (
                 _objective(np.nan_to_num(R), P, Q, 0)
                 + _objective(R, P, Q, reg)

@@ -9,6 +9,7 @@ import numpy as np
 from fmlearn import reference
 from fmlearn.teach.exercises import numbers, stars
 from fmlearn.teach.marking import Exercise
+from fmlearn.teach.rules import without_calling
 
 
 def _step(r: float, p: np.ndarray, q: np.ndarray, reg: float, rate: float) -> tuple[Any, Any]:
@@ -68,6 +69,11 @@ def _ratings_case(rng: np.random.Generator, size: int) -> dict[str, Any]:
     }
 
 
+def _cubes(x: np.ndarray) -> float:
+    """the function x ↦ Σ x_j³"""
+    return float(np.sum(x**3))
+
+
 EXERCISES = [
     Exercise(
         "03-by-hand",
@@ -86,6 +92,8 @@ EXERCISES = [
         "03-differences",
         oracle=_slopes,
         case=_slopes_case,
+        examples=[(_cubes, [2], 0.5), (_cubes, [0, 1, 1], 0.1)],
+        gradient=True,
         hints=[
             "Loop over the positions. For each, build a vector that is h there and 0 elsewhere.",
             "With that vector d, the slope is (F(x + d) - F(x - d)) / (2 * h).",
@@ -99,12 +107,31 @@ EXERCISES = [
             "You nudged every entry at once. Nudge one at a time.": lambda f, x, h: (
                 (f(x + h) - f(x - h)) / (2 * h)
             ),
+            "Your two points are one array: `up = x` makes no copy.": lambda f, x, h: 0 * x,
+            "The step back undoes the step forward: `up = x` makes no copy.": lambda f, x, h: (
+                _slopes(f, x, h, back=0) / 2
+            ),
         },
     ),
     Exercise(
         "03-step",
         oracle=_step,
         case=_step_case,
+        examples=[
+            (5.0, [1], [2], 0.5, 0.1),
+            (4.0, [0, 0], [1, 2], 0.3, 1.0),
+            (2.0, [1], [3], 0.0, 0.05),
+        ],
+        in_place=["p", "q"],
+        rules=[
+            without_calling(
+                "step",
+                "gradient",
+                "mf_sgd_step",
+                "mf_gradients",
+                on=lambda k: (4.0, np.ones(k), np.ones(k), 0.5, 0.1),
+            )
+        ],
         hints=[
             "The report blames q alone. What does its line read that the line above has changed?",
             "Work out both new vectors before you replace either.",
@@ -119,12 +146,18 @@ EXERCISES = [
         "03-full-gradient",
         oracle=_full_gradient,
         case=_ratings_case,
+        examples=[
+            ([(0, 0, 5.0)], [[1], [3]], [[2]], 0.1),
+            ([(0, 0, 0.0), (1, 0, 4.0)], [[1], [3]], [[2], [1]], 2.0),
+        ],
+        gradient=True,
         hints=[
             "The gradient of a sum is the sum of the gradients. Start from two arrays of zeros.",
             "Each (u, i, r) adds −e·Q[i] + λ·P[u] to row u of one, and likewise to the other.",
         ],
         mistakes={
-            "A later rating overwrites an earlier one: add with +=.": partial(
+            "Only the last rating of each row counts. In a loop, add with +=. With an array of "
+            "rows, `d_P[users] += ...` keeps only the last too: use `np.add.at`.": partial(
                 _full_gradient, add=False
             ),
             "The penalty is inside the sum, so it counts once for each rating.": _penalty_once,

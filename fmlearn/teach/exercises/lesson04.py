@@ -65,6 +65,13 @@ def _films_case(rng: np.random.Generator, size: int) -> dict[str, Any]:
     return {"Q": Q.round(4), "i": int(rng.integers(len(Q))), "n": size + 1}
 
 
+def _never_reset(errors: list[float], patience: int) -> int:
+    failures = np.cumsum(
+        [error >= min(errors[:n], default=np.inf) for n, error in enumerate(errors)]
+    )
+    return int(np.argmin(errors[: np.count_nonzero(failures < patience)])) + 1
+
+
 EXERCISES = [
     Exercise(
         "04-by-hand",
@@ -82,6 +89,11 @@ EXERCISES = [
         "04-bias-epoch",
         oracle=_epoch,
         case=_epoch_case,
+        examples=[
+            ([(0, 1, 5.0), (1, 1, 4.0)], 3.5, [0, 0], [0, 0], 0.1, 0.1),
+            ([(0, 0, 1.0), (0, 0, 2.0)], 3.0, [0.5], [-1], 0.2, 0.5),
+        ],
+        in_place=["b_user", "b_item"],
         hints=[
             "The arithmetic is right. Where do the new values go?",
             "`b_u` is a copy of one number. Assign to `b_user[u]` and `b_item[i]`.",
@@ -100,6 +112,18 @@ EXERCISES = [
         "04-early-stopping",
         oracle=_stop,
         case=_curve_case,
+        examples=[
+            ([0.95, 0.91, 0.92, 0.93, 0.90], 2),
+            ([0.95, 0.91, 0.92, 0.93, 0.90], 3),
+            ([0.9], 1),
+            ([0.9, 0.8, 0.7], 1),  # the list ends first
+            ([0.9, 0.8, 0.85], 5),
+            ([0.9, 0.9, 0.8], 1),  # a tie
+            ([0.9, 0.9], 3),
+            ([0.9, 0.95, 0.8, 0.85, 0.7], 2),  # patience starts afresh at each best
+            ([0.8, 0.95, 0.9, 0.7], 2),  # better than the last is not better than the best
+            ([2.5, 1.5, 1.4999, 1.7], 1),
+        ],
         hints=[
             "Go through the epochs in order, remembering the best so far.",
             "Leave the loop as soon as `epoch - best_epoch` reaches `patience`.",
@@ -112,12 +136,18 @@ EXERCISES = [
                 errors - 1e-9 * np.arange(len(errors)), patience
             ),
             "Epochs count from 1.": lambda errors, patience: _stop(errors, patience) - 1,
+            "Start counting the failures afresh at each new best.": _never_reset,
         },
     ),
     Exercise(
         "04-similar",
         oracle=_nearest(_cosines),
         case=_films_case,
+        examples=[
+            ([[1, 0], [2, 0], [0, 1], [-1, 0.1]], 1, 3),
+            ([[2, 0], [0, 1], [1, 0]], 0, 1),
+            ([[2, 0], [0, 1], [1, 0]], 2, 1),
+        ],
         hints=[
             "Divide each row of Q by its length. Then cosines are dot products.",
             "Sort with `np.argsort(-cosines)`, and drop i itself before you keep n.",

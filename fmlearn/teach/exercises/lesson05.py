@@ -8,6 +8,9 @@ import numpy as np
 from fmlearn.reference.als import als_step
 from fmlearn.teach.exercises import numbers, stars
 from fmlearn.teach.marking import Exercise
+from fmlearn.teach.rules import without_calling
+
+NO_EYE = "The penalty belongs on the diagonal of A alone: multiply it by `np.eye(k)`."
 
 
 def _users(R: np.ndarray, Q: np.ndarray, reg: float) -> np.ndarray:
@@ -58,6 +61,13 @@ def _influence_case(rng: np.random.Generator, size: int) -> dict[str, Any]:
     return {"Q_u": numbers(rng, size + 1, k), "penalty": 2.0, "q": numbers(rng, k)}
 
 
+def _without_eye(R: np.ndarray, Q: np.ndarray, reg: float) -> list[np.ndarray]:
+    return [
+        np.linalg.solve(Q[rated].T @ Q[rated] + reg * rated.sum(), row[rated] @ Q[rated])
+        for row, rated in zip(R, ~np.isnan(R))
+    ]
+
+
 EXERCISES = [
     Exercise(
         "05-by-hand",
@@ -76,6 +86,18 @@ EXERCISES = [
         "05-half-sweep",
         oracle=_users,
         case=_table_case,
+        examples=[
+            ([[3, 4, 5]], [[1], [2], [2]], 0.5),
+            ([[0, np.nan], [4, 2]], [[1, 2], [3, 1]], 0.1),
+        ],
+        rules=[
+            without_calling(
+                "half_sweep",
+                "best_vector",
+                "als_step",
+                on=lambda n: (np.ones((n, n)), np.eye(n), 0.5),
+            )
+        ],
         hints=[
             "Each user has their own matrix A, so you need a loop. Which films belong in it?",
             "With rated = ~np.isnan(R[u]), use Q[rated], R[u, rated] and reg * rated.sum().",
@@ -94,12 +116,17 @@ EXERCISES = [
             "n_u counts the films that this user rated, not all films.": lambda R, Q, reg: (
                 _users_with_penalty(R, Q, reg, len(Q))
             ),
+            NO_EYE: _without_eye,
         },
     ),
     Exercise(
         "05-bias",
         oracle=_newcomer,
         case=_newcomer_case,
+        examples=[
+            ([5], [[1, 2]], [0.5], 3.0, 0.1),
+            ([3, 4, 5], [[1], [2], [2]], [0, 0, 0], 0.0, 2.0),
+        ],
         hints=[
             "Move what is known to the left: r − μ − b_i ≈ (q_i, 1)·(p, b_u).",
             "Add a column of ones to Q with np.column_stack, solve, and split off the last entry.",
@@ -116,6 +143,7 @@ EXERCISES = [
         "05-influence",
         oracle=_influence,
         case=_influence_case,
+        examples=[([[1, 2]], 0.5, [3, 1]), ([[1], [2], [2]], 1.5, [1])],
         hints=[
             "The prediction is q·p, with p = A⁻¹Q_uᵀr. What multiplies r?",
             "A is symmetric, so q·(A⁻¹Q_uᵀr) = (Q_u A⁻¹q)·r. np.linalg.solve(A, q) is A⁻¹q.",
@@ -125,6 +153,7 @@ EXERCISES = [
             "`penalty` is the whole of λ·n_u already.": lambda Q, penalty, q: _influence(
                 Q, penalty * len(Q), q
             ),
+            NO_EYE: lambda Q, penalty, q: Q @ np.linalg.solve(Q.T @ Q + penalty, q),
         },
     ),
 ]

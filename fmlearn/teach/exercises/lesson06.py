@@ -65,6 +65,11 @@ EXERCISES = [
         "06-gradient",
         oracle=_gradient,
         case=_gradient_case,
+        examples=[
+            (4.0, [1], [2], [[3]], 0.1),
+            (2.0, [0.1, -0.1], [1, -1], [[0.4, 0], [0.2, 0.2], [0.6, -0.2], [-0.2, 0.4]], 0.0),
+        ],
+        gradient=True,
         hints=[
             "The report accuses q and Y. What multiplies each of them in the prediction?",
             "q meets the whole user vector, not p alone. Each y_j meets q / √len(Y).",
@@ -83,6 +88,12 @@ EXERCISES = [
         "06-tau",
         oracle=_tau,
         case=_tau_case,
+        examples=[
+            *[(t, [10, 12, 20]) for t in (0.0, 10.0, 12.0, 20.0, 25.0)],
+            (5.0, [5, 5]),
+            (9.0, [5, 5]),
+            (0.25, [0.5, 0, 0]),
+        ],
         hints=[
             "First bring t inside the user's span, with np.clip.",
             "Then take off times.mean() and divide by the span, unless the span is 0.",
@@ -104,6 +115,11 @@ EXERCISES = [
         "06-same-day",
         oracle=_same_day,
         case=_days_case,
+        examples=[
+            ([(0, 1)], [(0, 1)]),
+            ([(0, 1)], [(1, 0)]),
+            ([(0, 1), (0, 1)], [(0, 1), (0, 1), (0, 2)]),
+        ],
         hints=[
             "Put the training pairs in a set, so that looking one up is quick.",
             "Then take the mean of `pair in known` over the held-out pairs.",

@@ -58,6 +58,7 @@ EXERCISES = [
         "07-ndcg",
         oracle=_ndcg,
         case=_list_case,
+        examples=[([0], {0}), ([1, 2], {0}), ([1, 0, 2], {0}), ([3, 0], {0, 1, 2, 3})],
         hints=[
             "The places are worth 1 / np.log2(np.arange(len(listed)) + 2). Add up those that hit.",
             "A perfect list hits in its first min(len(listed), len(wanted)) places.",
@@ -76,6 +77,12 @@ EXERCISES = [
         "07-precision",
         oracle=_precision,
         case=_scores_case,
+        examples=[
+            ([1, 3, 2], set(), {1}, 1),
+            ([-1, -3, -2, 5], {3}, {0}, 1),
+            ([4, 3, 2, 1], {0}, {1}, 3),
+        ],
+        in_place=["scores"],
         hints=[
             "The function never uses one of its arguments.",
             "Drop the seen items from the whole ranking first, and only then take n.",
@@ -93,6 +100,7 @@ EXERCISES = [
         "07-gram",
         oracle=_from_gram,
         case=_gram_case,
+        examples=[([[5]], [[1]], [3], 0.1), ([[2, 1], [1, 6]], [[1, 0], [1, 1]], [1.5, 2.5], 2.0)],
         hints=[
             "(Q_u.T * w) @ Q_u is the sum of w_i·q_i·q_iᵀ over the rows of Q_u.",
             "A = G + (Q_u.T * (c - 1)) @ Q_u + reg * np.eye(len(G)), and v = c @ Q_u.",
@@ -105,12 +113,16 @@ EXERCISES = [
             "Here the penalty is λ, once for the vector, not λ·n_u.": lambda G, Q_u, c, reg: _slip(
                 G, Q_u, c, reg * len(c)
             ),
+            "λ belongs on the diagonal alone: use `np.eye(k)`.": lambda G, Q_u, c, reg: _slip(
+                G + reg, Q_u, c, 0
+            ),
         },
     ),
     Exercise(
         "07-all-squares",
         oracle=lambda G_users, G_items: np.trace(G_users @ G_items),
         case=_grams_case,
+        examples=[([[2]], [[3]]), ([[1, 0], [0, 0]], [[0, 0], [0, 4]])],
         hints=[
             "Write (p·q)² as a double sum over f and f′ of p_f·q_f·p_f′·q_f′.",
             "Sum over users and items first. What are Σ_u p_uf·p_uf′ and Σ_i q_if·q_if′?",

@@ -7,6 +7,7 @@ import numpy as np
 
 from fmlearn.teach.exercises import numbers
 from fmlearn.teach.marking import Exercise
+from fmlearn.teach.rules import no_loop
 
 
 def _encode(
@@ -42,6 +43,7 @@ EXERCISES = [
         "08-encode",
         oracle=_encode,
         case=_encode_case,
+        examples=[(0, 0, [0], 1, 1), (2, 0, [1], 3, 2), (0, 1, [3, 0, 1], 2, 4)],
         hints=[
             "Start from `np.zeros(n_users + 2 * n_items)`. Where does each block begin?",
             "The film block begins at n_users, and the history block at n_users + n_items.",
@@ -69,6 +71,8 @@ EXERCISES = [
         "08-pairs",
         oracle=lambda x, V: x @ np.triu(V @ V.T, 1) @ x,
         case=_linear_case,
+        examples=[([1, 1], [[1, 2], [0.5, 0.25]]), ([2], [[3]]), ([1, 0, 2], [[1], [2], [3]])],
+        rules=[no_loop(lambda n: (np.ones(n), np.ones((n, n))))],
         hints=[
             "For two features, list the (j, j′) that x W x adds up. Which does equation 1 have?",
             "Keep only the entries of W above the diagonal, with `np.triu(W, 1)`.",
@@ -85,6 +89,7 @@ EXERCISES = [
         "08-lift",
         oracle=_lift,
         case=_symmetric,
+        examples=[([[0, 0], [0, 0]],), ([[0, 1, 1], [1, 0, 1], [1, 1, 0]],)],
         hints=[
             "Adding c to the diagonal adds c to every eigenvalue.",
             "`np.linalg.eigvalsh(W)` lists them. The smallest must rise to exactly zero.",

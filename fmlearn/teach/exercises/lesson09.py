@@ -1,14 +1,13 @@
 """Linear time."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from fmlearn import reference
 from fmlearn.teach.exercises import numbers
-from fmlearn.teach.growth import outgrows
 from fmlearn.teach.marking import Exercise
+from fmlearn.teach.rules import linear_time, skips_unused
 
 
 def _pairs(x: np.ndarray, V: np.ndarray) -> float:
@@ -29,20 +28,6 @@ def _sparse_case(rng: np.random.Generator, size: int) -> dict[str, Any]:
     return {"columns": columns, "values": numbers(rng, size + 1), "V": numbers(rng, size + 3, 2)}
 
 
-def _must_be_linear(answer: Callable[..., Any]) -> str | None:
-    rng, k = np.random.default_rng(), 4
-    how = outgrows(answer, lambda n: (rng.random(n), 0.0, rng.random(n), rng.random((n, k))), k)
-    return how and f"the values are right, but the cost is quadratic: {how}. Visit no pairs."
-
-
-def _must_skip_zeros(answer: Callable[..., Any]) -> str | None:
-    V = np.full((50, 2), np.nan)  # any arithmetic on an unused row spoils the result
-    V[[3, 7]] = 1
-    if np.isnan(answer(np.array([3, 7]), np.ones(2), V)):
-        return "the values are right, but you compute with rows of V that the columns do not name."
-    return None
-
-
 EXERCISES = [
     Exercise(
         "09-by-hand",
@@ -58,6 +43,11 @@ EXERCISES = [
         "09-bug",
         oracle=_pairs,
         case=_row_case,
+        examples=[
+            ([2], [[3, 1]]),
+            ([1, 2, 3, 4, 5], [[1]] * 5),
+            ([1, 0, 2], [[1, 2], [3, 4], [5, 6]]),
+        ],
         hints=[
             "It is right when k = 1. Which line could only matter with several factors?",
             "Read each subscript of V aloud. The loop's variable is f; k is just their number.",
@@ -73,7 +63,12 @@ EXERCISES = [
         "09-linear",
         oracle=reference.fm_predict,
         case=_model_case,
-        demand=_must_be_linear,
+        examples=[
+            ([2], 1.0, [3], [[4]]),
+            ([0, 0], 3.0, [1, 2], [[1], [2]]),
+            ([1, 1, 0.5], 3.0, [0.5, -0.5, 0.5], [[1, 0], [2, 1], [-1, 2]]),
+        ],
+        rules=[linear_time(lambda n: (np.ones(n), 0.5, np.ones(n), np.ones((n, 4))))],
         hints=[
             "`x @ V` is a vector of k sums: entry f is Σ_j v_jf x_j.",
             "`x**2 @ V**2` holds the k sums of squares. Combine them, add up over f, and halve.",
@@ -101,7 +96,15 @@ EXERCISES = [
         "09-sparse",
         oracle=lambda columns, values, V: _pairs(values, V[columns]),
         case=_sparse_case,
-        demand=_must_skip_zeros,
+        examples=[
+            ([1, 3], [5, 7], [[1], [2], [3], [4], [5]]),
+            ([0], [2], [[1, 2], [3, 4]]),
+            ([2, 0], [1, 3], [[1, 2, 3], [4, 5, 6], [7, 8, 9]]),
+        ],
+        rules=[
+            skips_unused(lambda n: (np.array([3, 7]), np.ones(2), np.ones((n, 2)))),
+            linear_time(lambda m: (np.arange(m), np.ones(m), np.ones((m, 4)))),
+        ],
         hints=[
             "`V[columns]` is the m × k matrix of the rows that matter.",
             "With it, `values` plays the part of x in the dense formula.",

@@ -1,6 +1,5 @@
 """Training an FM."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from fmlearn import reference
 from fmlearn.teach.exercises import numbers, stars
 from fmlearn.teach.marking import Exercise
+from fmlearn.teach.rules import linear_time, skips_unused
 
 
 def _d_V(x: np.ndarray, V: np.ndarray) -> np.ndarray:
@@ -45,14 +45,6 @@ def _step_shrinking_w0(*arguments: Any) -> tuple[Any, ...]:
     return w0 - rate * reg * old_w0, w, V
 
 
-def _must_skip_zeros(answer: Callable[..., Any]) -> str | None:
-    columns, w, V = np.array([3, 7]), np.full(50, np.nan), np.full((50, 2), np.nan)
-    w[columns] = V[columns] = 1  # any arithmetic on the other rows spoils the result
-    if np.isnan(answer(columns, np.ones(2), 4.0, 0.0, w, V, 0.5, 0.1)[0]):
-        return "the values are right, but your step still works through all n features."
-    return None
-
-
 def _blocks_case(rng: np.random.Generator, size: int) -> dict[str, Any]:
     names = ["genres", "decade", "day", "history"][: 2 + size // 3]
     gain = dict(zip(names, rng.integers(-5, 30, len(names)) / 1000))
@@ -63,6 +55,15 @@ def _blocks_case(rng: np.random.Generator, size: int) -> dict[str, Any]:
         return 0.9 - sum(gain[name] for name in blocks) + overlap * len(blocks) ** 2 / 4
 
     return {"error_with": error_with, "blocks": names}
+
+
+def _row_of_ones(m: int, n: int) -> tuple[Any, ...]:
+    return np.arange(m), np.ones(m), 4.0, 0.0, np.ones(n), np.ones((n, 2)), 0.5, 0.1
+
+
+def _error_by_count(blocks: list[str]) -> float:
+    """a stand-in for training: 1 / (1 + the number of blocks)"""
+    return 1 / (1 + len(blocks))
 
 
 EXERCISES = [
@@ -81,6 +82,8 @@ EXERCISES = [
         "10-gradient",
         oracle=_d_V,
         case=lambda rng, size: {"x": numbers(rng, size + 1), "V": numbers(rng, size + 1, size + 2)},
+        examples=[([2, 1, 1], [[1], [3], [4]]), ([2], [[1, 3]]), ([1, 0], [[1, 2], [3, 4]])],
+        gradient=True,
         hints=[
             "What is special about 0 and 1? Compare the code with equation 4, power by power.",
             "The term to subtract is v_jf·x_j².",
@@ -99,7 +102,15 @@ EXERCISES = [
         "10-sparse-step",
         oracle=_step,
         case=_step_case,
-        demand=_must_skip_zeros,
+        examples=[
+            ([1], [2], 4.0, 1.0, [1, 2], [[3], [4]], 0.2, 0.05),
+            ([2, 0], [1, 3], 1.0, 0.0, [1, 2, 3], [[1, 0, 2], [1, 1, 1], [0, 1, 1]], 0.1, 0.01),
+        ],
+        in_place=["w", "V"],
+        rules=[
+            skips_unused(lambda n: _row_of_ones(2, n)),
+            linear_time(lambda m: _row_of_ones(m, m)),
+        ],
         hints=[
             "The dense `step` works unchanged on `values`, `w[columns]` and `V[columns]`.",
             "Indexing with an array makes a copy, so assign the results back to those rows.",
@@ -121,6 +132,7 @@ EXERCISES = [
             for name in blocks
         },
         case=_blocks_case,
+        examples=[(_error_by_count, ["day"]), (_error_by_count, ["day", "weekday", "genres"])],
         hints=[
             "Measure the error with all the blocks once. Then once more without each.",
             "`[b for b in blocks if b != name]` leaves one out.",

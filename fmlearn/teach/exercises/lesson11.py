@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 from scipy.special import expit
-from sklearn.metrics import roc_auc_score
 
 from fmlearn import reference
 from fmlearn.reference.fm import logit_loss
 from fmlearn.teach.exercises import numbers
 from fmlearn.teach.marking import Exercise
+from fmlearn.teach.rules import without_calling
 
 
 def _clicks_case(rng: np.random.Generator, size: int) -> dict[str, Any]:
@@ -69,6 +69,8 @@ EXERCISES = [
         "11-labels",
         oracle=lambda clicked, y_hat: clicked - expit(y_hat),
         case=_clicks_case,
+        examples=[([0], [0]), ([1, 1], [0, 3]), ([0, 1, 0], [8, -8, -8])],
+        gradient=True,
         hints=[
             "What is the pull when y = 0? Our formula was derived for other labels.",
             "2 * clicked - 1 turns 0 and 1 into −1 and +1.",
@@ -81,8 +83,18 @@ EXERCISES = [
     ),
     Exercise(
         "11-auc",
-        oracle=roc_auc_score,
+        oracle=partial(_auc, tie=0.5),
         case=_scores_case,
+        examples=[
+            ([True, False, True], [3, 1, 1]),
+            ([True, False], [2, 2]),
+            ([True, False, False], [-0.5, -0.25, -0.75]),
+        ],
+        rules=[
+            without_calling(
+                "roc_auc_score", "roc_curve", on=lambda n: (np.arange(n) > 0, np.ones(n))
+            )
+        ],
         hints=[
             "scores[liked] and scores[~liked] are the two groups. Compare each with each.",
             "np.subtract.outer(a, b) holds every difference. Count those above 0, and half the 0s.",
@@ -96,6 +108,8 @@ EXERCISES = [
         "11-negatives",
         oracle=lambda own, draws: [item for item in draws if item not in own][: len(own)],
         case=_draws_case,
+        examples=[([3, 7], [5, 3, 7, 2, 9]), ([1, 2], [0, 0, 4]), ([0], [0, 0, 0, 5, 6])],
+        in_place=["draws"],
         hints=[
             "Could one of the films that it returns be among the user's own?",
             "Throw away the draws that are in `own` first, and only then take as many as you need.",
@@ -114,6 +128,8 @@ EXERCISES = [
         "11-pair",
         oracle=_pair_gradients,
         case=_pair_case,
+        examples=[([1], [2], [2]), ([0, 0], [1, 2], [3, 1]), ([2], [-1], [2])],
+        gradient=True,
         hints=[
             "Each gradient is −pull times the slope of the margin, and the pull is σ(−margin).",
             "The margin's slopes are v_a − v_b for the user, v_u for film a and −v_u for film b.",

@@ -51,6 +51,11 @@ def _tuned(accuracy_of: Callable[..., float], settings: list[float], by: str, on
     return accuracy_of(max(settings, key=lambda setting: accuracy_of(setting, by)), on)
 
 
+def _best_at_one(setting: float, part: str) -> float:
+    """a function whose validation accuracy peaks at 1, and whose test accuracy is setting / 10"""
+    return {"valid": 0.4 - abs(setting - 1) / 10, "test": setting / 10}[part]
+
+
 EXERCISES = [
     Exercise(
         "12-by-hand",
@@ -70,6 +75,7 @@ EXERCISES = [
         "12-map",
         oracle=_phi,
         case=lambda rng, size: {"x": numbers(rng, size + 1)},
+        examples=[([3],), ([2, 0, 1],)],
         hints=[
             "Multiply out (1 + x₁z₁ + x₂z₂)². Which terms come twice?",
             "A term that comes twice needs √2 in φ(x) and √2 in φ(z).",
@@ -83,6 +89,11 @@ EXERCISES = [
         "12-pair-weight",
         oracle=_pair_weight,
         case=_support_case,
+        examples=[
+            ([2], [[1, 3, 5]], 1, 2),
+            ([1, -1], [[1, 0, 2], [3, 1, 1]], 0, 1),
+            ([1, 2], [[1, 2, 3, 4], [0, 1, 5, 2]], 2, 1),
+        ],
         hints=[
             "The formula is just above. rows[:, j] holds feature j of every support vector.",
             "Multiply a and the two columns entry by entry, add up, and double.",
@@ -100,6 +111,11 @@ EXERCISES = [
         "12-tune",
         oracle=partial(_tuned, by="valid", on="test"),
         case=_tuning_case,
+        examples=[
+            (_best_at_one, [2.0]),
+            (_best_at_one, [1.0, 2.0]),
+            (_best_at_one, [3.0, 0.0, 1.0]),
+        ],
         hints=[
             'First find the setting for which accuracy_of(setting, "valid") is highest.',
             'max(settings, key=...) finds it. Then return its accuracy on "test".',

@@ -59,6 +59,7 @@ EXERCISES = [
         "13-extra",
         oracle=_extra,
         case=_history_case,
+        examples=[([2], [1], [[3]]), ([0, 0], [0, 0], [[1, 2], [3, 4]])],
         hints=[
             "With c = 1 / np.sqrt(len(Y)), the first two terms are c * (w.sum() + (Y @ p).sum()).",
             "The sum over pairs is (‖Σ y_j‖² − Σ ‖y_j‖²) / 2, and both partners bring a c.",
@@ -73,6 +74,7 @@ EXERCISES = [
         "13-untie",
         oracle=_untied,
         case=_pitf_case,
+        examples=[([1], [2], [3], [4]), ([1, 0], [0, 2], [3, 4], [5, 6])],
         hints=[
             "Let the first k factors serve the user and the tag, and the last k the item and tag.",
             "The user must see only the first half of the tag's vector. What fills their second?",
@@ -90,6 +92,12 @@ EXERCISES = [
         "13-last",
         oracle=_last,
         case=_log_case,
+        examples=[
+            ([0, 1, 0, 1], [10, 11, 12, 13]),
+            ([5], [3]),
+            ([0, 0, 0], [0, 1, 2]),
+            ([7, 2, 7, 7, 2], [4, 4, 4, 0, 1]),
+        ],
         hints=[
             "Whose film is in the row above?",
             "Keep a dictionary of each user's latest film. Read it first, and then update it.",
@@ -100,6 +108,9 @@ EXERCISES = [
             "That is the user's next film, not their last.": (
                 lambda users, items: _last(users[::-1], items[::-1])[::-1]
             ),
+            "Film 0 is a film, but `or` takes it for none.": lambda users, items: [
+                item or -1 for item in _last(users, items)
+            ],
         },
     ),
 ]

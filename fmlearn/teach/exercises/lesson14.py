@@ -9,8 +9,8 @@ import numpy as np
 
 from fmlearn import reference
 from fmlearn.teach.exercises import numbers
-from fmlearn.teach.growth import outgrows
 from fmlearn.teach.marking import Exercise
+from fmlearn.teach.rules import linear_time, without_calling
 
 
 def _sums(a: np.ndarray, order: int, sets: Callable[..., Any] = combinations) -> np.ndarray:
@@ -24,12 +24,6 @@ def _term(x: np.ndarray, V: np.ndarray, order: int) -> float:
 def _row_case(rng: np.random.Generator, size: int) -> dict[str, Any]:
     order, n = 2 + size // 2, size + 2
     return {"x": numbers(rng, n), "V": numbers(rng, n, 2), "order": order}
-
-
-def _must_be_linear(answer: Callable[..., Any]) -> str | None:
-    rng, k, order = np.random.default_rng(), 2, 2
-    how = outgrows(answer, lambda n: (rng.random(n), rng.random((n, k)), order), 2 * k * order)
-    return how and f"the values are right, but the cost is not linear: {how}. Visit no sets."
 
 
 def _slopes(x: np.ndarray, V: np.ndarray, order: int) -> np.ndarray:
@@ -56,6 +50,8 @@ EXERCISES = [
         "14-bug",
         oracle=_sums,
         case=lambda rng, size: {"a": numbers(rng, size + 2), "order": 2 + size // 2},
+        examples=[([1, 2, 3, 4], 3), ([2, 3], 1), ([2, 0, 3], 2), ([2, 3], 3)],
+        rules=[without_calling("set_sums", "every_set", on=lambda n: (np.ones(n), 2))],
         hints=[
             "When A[2] is updated, does A[1] already contain the new number?",
             "Update the highest order first: range(order, 0, -1).",
@@ -70,7 +66,12 @@ EXERCISES = [
         "14-term",
         oracle=_term,
         case=_row_case,
-        demand=_must_be_linear,
+        examples=[
+            ([1, 2, 3, 4, 5], [[1]] * 5, 3),
+            ([1, 0, 2], [[1, 2, 3], [4, 5, 6], [7, 8, 9]], 2),
+            ([2, 3], [[1], [2]], 3),
+        ],
+        rules=[linear_time(lambda n: (np.ones(n), np.ones((n, 2)), 3))],
         hints=[
             "For factor f the numbers are V[:, f] * x. Run the recursion on them.",
             "Add up the last entry of A over the factors. A can also be an (order + 1) × k matrix.",
@@ -86,13 +87,18 @@ EXERCISES = [
         "14-gradient",
         oracle=_slopes,
         case=_row_case,
+        examples=[
+            ([2, 1, 1], [[1], [3], [4]], 2),
+            ([1, 0, 2], [[1, 2, 3], [4, 5, 6], [0, 8, 9]], 3),
+        ],
+        gradient=True,
         hints=[
             "For each f, let a = V[:, f] * x and A = set_sums(a, order).",
             "Entry (j, f) is x[j] * without(A, a[j])[order - 1].",
         ],
         mistakes={
             "That is the slope for a_j. The chain rule brings a factor x_j.": (
-                lambda x, V, order: _slopes(x, V, order) / x[:, None]
+                lambda x, V, order: _slopes(x**0, V * x[:, None], order)
             ),
             "Feature j must be taken out of the sum first.": lambda x, V, order: np.outer(
                 x, [_sums(factors * x, order)[order - 1] for factors in V.T]

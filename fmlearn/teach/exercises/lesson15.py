@@ -73,6 +73,7 @@ EXERCISES = [
         "15-conditional",
         oracle=_ridge,
         case=_conditional_case,
+        examples=[([1, 1, 1], [-1, -0.5, -1.5], 4.0, 4.0, 0.0), ([0], [2], 3.0, 0.5, 1.5)],
         hints=[
             "Multiply out −λ(θ − μ)²/2. Which powers of θ does μ appear with?",
             "The precision is as before. The prior adds λμ to the top of the mean.",
@@ -90,6 +91,7 @@ EXERCISES = [
         "15-average",
         oracle=_average,
         case=_draws_case,
+        examples=[([[[2]]], [[[3]]]), ([[[1]], [[-1]]], [[[2]], [[-2]]])],
         hints=[
             "The mean of a product is not the product of the means.",
             "Compute P @ Q.T for each draw, and then average those tables.",
@@ -106,6 +108,7 @@ EXERCISES = [
         "15-spread",
         oracle=_spread,
         case=_spread_case,
+        examples=[([[3, 4]], [4]), ([[3], [3]], [1, 4])],
         hints=[
             "Work with variances, and take the square root last.",
             "The doubt is predictions.var(axis=0). The noise is the mean of 1 / alphas.",

@@ -1,12 +1,35 @@
 """Your own data."""
 
+import tempfile
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from fmlearn import read_ratings
 from fmlearn.teach.marking import Exercise
 
 Pairs = list[tuple[int, int]]
+
+BOOKS = "reader,book,rating,score,date\n1,Emma,4.0,2,05/04/2021\n2,Dune,4.3,5,05/11/2021\n"
+
+
+def _read_books(options: dict[str, Any]) -> str:
+    """Any options are right that read the lesson's file rightly."""
+    with tempfile.TemporaryDirectory() as folder:
+        books = Path(folder, "books.csv")
+        books.write_text(BOOKS, encoding="utf-8")
+        table = read_ratings(books, **options)
+    return table.to_csv()
+
+
+def _no_time_format(options: dict[str, Any]) -> str | None:
+    return (
+        "that reads it, but use `dayfirst` and not `time_format`."
+        if options.get("time_format")
+        else None
+    )
 
 
 def _leaked(train: Pairs, held_out: Pairs) -> int:
@@ -53,6 +76,8 @@ EXERCISES = [
     Exercise(
         "16-options",
         oracle=lambda: {"rating": "score", "dayfirst": False},
+        outcome=_read_books,
+        rules=[_no_time_format],
         hints=[
             "Call read_ratings(books) in a new cell. Add the option that it asks for, and repeat.",
             "One option names a column. The other is True or False: is 05/04 the 4th of May?",
@@ -72,6 +97,11 @@ EXERCISES = [
         "16-leaks",
         oracle=_leaked,
         case=_pairs_case,
+        examples=[
+            ([(1, 2)], [(2, 1)]),
+            ([(1, 2), (1, 2)], [(1, 2)]),
+            ([(0, 0)], [(0, 0), (0, 0), (0, 1)]),
+        ],
         hints=[
             "Go through the held-out pairs, and ask of each whether it is in train.",
             "Make a set of the training pairs first, or the real table will take minutes.",
@@ -87,6 +117,7 @@ EXERCISES = [
         "16-optimism",
         oracle=_optimism,
         case=_trials_case,
+        examples=[([[0.9]], [[0.8]]), ([[1, 2], [4, 3], [5, 6]], [[3, 1], [1, 2], [5, 0]])],
         hints=[
             "valid.argmin(axis=1) gives each trial's winner.",
             "With rows = np.arange(len(valid)), test[rows, winners] is the winners' test loss.",
@@ -113,6 +144,8 @@ EXERCISES = [
         "16-paired",
         oracle=_gain,
         case=_losses_case,
+        examples=[([1.1, 1.1, 1.1, 1.5], [1, 1, 1, 1]), ([1, 2], [2, 3]), ([1, 2, 3], [2, 4, 1])],
+        other_form=pd.Series,
         hints=[
             "The suspect is right for two separate groups of users. Are they separate here?",
             "Subtract first, user by user. Then take that one array's mean and standard error.",
@@ -124,7 +157,7 @@ EXERCISES = [
             ),
             "NumPy's std divides by N unless you give ddof=1.": lambda a, b: (
                 (a - b).mean(),
-                (a - b).std() / np.sqrt(len(a)),
+                np.std(a - b) / np.sqrt(len(a)),
             ),
         },
     ),

@@ -50,6 +50,17 @@ def _folds_case(rng: np.random.Generator, size: int) -> dict[str, Any]:
     return {"fit_predict": fit_predict, "folds": list(zip(tables[::2], tables[1::2]))}
 
 
+def _always_three(train: pd.DataFrame, test: pd.DataFrame) -> np.ndarray:
+    """a model that always predicts 3"""
+    return np.full(len(test), 3.0)
+
+
+def _fold(train: list[float], test: list[float]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """As in a real split, the test rows are not numbered from 0."""
+    table = pd.DataFrame({"rating": train + test})
+    return table[: len(train)], table[len(train) :]
+
+
 EXERCISES = [
     Exercise(
         "17-by-hand",
@@ -68,6 +79,7 @@ EXERCISES = [
         "17-choose",
         oracle=_reported,
         case=_errors_case,
+        examples=[([0.9], [0.95]), ([1.2, 1.1], [1.0, 1.3]), ([0.8, 0.9], [0.9, 0.8])],
         hints=[
             "Which of the two lists may a decision depend on?",
             "Find the position of the least validation error, and read the test error there.",
@@ -89,6 +101,7 @@ EXERCISES = [
         "17-paired",
         oracle=_paired,
         case=lambda rng, size: {"a": numbers(rng, size + 2), "b": numbers(rng, size + 2)},
+        examples=[([1, 2], [1, 2]), ([1, 0, -2], [3, 1, 0])],
         hints=[
             "Row t moves a model's RMSE through the quantity e_t² / (2·RMSE).",
             "Subtract that for b from that for a, row by row. Then divide the spread by √N.",
@@ -112,6 +125,10 @@ EXERCISES = [
         "17-folds",
         oracle=_mean_error,
         case=_folds_case,
+        examples=[
+            (_always_three, [_fold([4.0], [5.0])]),
+            (_always_three, [_fold([4.0], [1.0]), _fold([2.0], [3.0, 4.0, 3.0])]),
+        ],
         hints=[
             "For each fold: fit on its training part, predict, clip, and compute the RMSE.",
             "Return the plain mean of those RMSEs.",
