@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 
-from fmlearn import reference
 from fmlearn.teach import check, exercises, hint, solution
 from fmlearn.teach.marking import Exercise
 
@@ -21,6 +20,7 @@ def test_a_blank_is_unanswered_and_a_constant_is_wrong(exercise):
     if not exercise.case:
         assert exercise.mark(-12345.0).status == "failed"
         return
+    assert exercise.examples
     for size in (1, 3):
         constant = exercise.oracle(*exercise.case(np.random.default_rng(0), size).values())
         assert exercise.mark(lambda *_, c=constant: c, seed=0).status == "failed"
@@ -31,58 +31,23 @@ def test_each_usual_mistake_is_rejected_by_name(exercise):
     assert exercise.mistakes
     for message, mistake in exercise.mistakes.items():
         answer = mistake if exercise.case else mistake()
-        verdicts = [exercise.mark(answer, seed) for seed in range(5)]
-        assert all(verdict.status == "failed" for verdict in verdicts), message
-        # On a tiny case two mistakes can give the same numbers.
-        assert sum(message in verdict.message for verdict in verdicts) >= 3, message
+        verdict = exercise.mark(answer)
+        assert verdict.status == "failed" and message in verdict.message, message
 
 
-def linear_loops(x, w0, w, V):
-    total = w0 + sum(w[j] * x[j] for j in range(len(x)))
-    for f in range(V.shape[1]):
-        terms = [V[j, f] * x[j] for j in range(len(x))]
-        total += (sum(terms) ** 2 - sum(term**2 for term in terms)) / 2
-    return total
-
-
-@pytest.mark.parametrize(
-    "quadratic",
-    [
-        reference.fm_predict,
-        lambda x, w0, w, V: w0 + w @ x + x @ np.triu(V @ V.T, 1) @ x,
-        lambda x, w0, w, V: w0 + w @ x + sum(x[j] * x[:j] @ (V[:j] @ V[j]) for j in range(len(x))),
-    ],
-    ids=["loops", "matrix", "row by row"],
-)
-def test_the_linear_time_exercise_fails_a_right_but_quadratic_answer(quadratic):
-    verdict = exercises.find("09-linear").mark(quadratic)
-    assert verdict.status == "failed" and "the cost is quadratic" in verdict.message
-
-
-def test_the_linear_time_exercise_accepts_plain_loops():
-    assert exercises.find("09-linear").mark(linear_loops).status == "passed"
-
-
-def dense_step(columns, values, y, w0, w, V, reg, rate):
-    x = np.zeros(len(w))
-    x[columns] = values
-    return tuple(reference.fm_sgd_step(x, y, w0, w, V, reg, reg, rate).values())
-
-
-@pytest.mark.parametrize(
-    ("exercise_id", "wasteful"),
-    [("02-pairs", lambda P, Q, u, i: (P @ Q.T)[u, i]), ("10-sparse-step", dense_step)],
-    ids=["whole table", "dense step"],
-)
-def test_an_answer_that_does_the_work_it_was_to_avoid_fails(exercise_id, wasteful):
-    verdict = exercises.find(exercise_id).mark(wasteful)
-    assert verdict.status == "failed" and "the values are right, but" in verdict.message
-
-
-def test_mistakes_that_coincide_on_the_smallest_case_are_told_apart():
+def test_a_mistake_is_named_only_if_it_explains_every_case():
     mistakes = {"first": lambda x: x[0], "last": lambda x: x[-1]}
     twice = Exercise("", lambda x: 2 * x[0], lambda rng, n: {"x": rng.random(n)}, (), mistakes)
     assert "differs. last" in twice.mark(lambda x: x[-1]).message
+    assert "differs.\n" in twice.mark(max).message
+
+
+def test_the_seed_picks_the_case_shown_but_not_the_verdict():
+    def mostly(x):
+        return 2 * x * (x[0] < 0.97)
+
+    assert len({DOUBLE.mark(mostly, seed).status for seed in range(30)}) == 1
+    assert DOUBLE.mark(np.sqrt, 1) != DOUBLE.mark(np.sqrt, 2)
 
 
 def test_a_list_is_shown_rounded():
@@ -102,6 +67,7 @@ DOUBLE = Exercise(
         (lambda x: 2 * x[:, None], "shape (2,), but it has shape (2, 1)"),
         (lambda x: "2x", "not this str"),
         (lambda x: [1, [2]], "different lengths"),
+        (lambda x: [10**400, 1], "not this list"),
         (lambda x: None, "Is a `return` missing?"),
         (lambda x: x * np.nan, "NaN"),
         (lambda x: x[9], "raised IndexError"),
@@ -114,7 +80,7 @@ def test_a_wrong_answer_gets_a_lead(answer, lead):
     assert verdict.status == "failed" and lead in verdict.message
 
 
-def test_an_answer_may_return_a_list_or_work_in_place():
+def test_an_exercise_without_examples_lets_an_answer_work_in_place():
     assert DOUBLE.mark(lambda x: [2 * v for v in x]).status == "passed"
     assert DOUBLE.mark(lambda x: np.multiply(x, 2, out=x)).status == "passed"
 

@@ -41,8 +41,8 @@ def as_array(value: Any) -> np.ndarray:
     if array.dtype == object and all(hasattr(entry, "__float__") for entry in array.flat):
         try:
             return array.astype(float)  # fractions, decimals and SymPy's numbers
-        except TypeError:
-            return array  # a formula that still holds a symbol
+        except (TypeError, OverflowError):
+            return array  # a formula that still holds a symbol, or a runaway integer
     return np.real_if_close(np.array(array.tolist()) if array.dtype == object else array)
 
 

@@ -111,7 +111,7 @@ class Exercise:
         except NotImplementedError:
             raise
         except Exception as error:
-            return f"using your answer {raised(error)}"
+            return f"your answer does not work. {error}"
         if same(actual, trial.expected, self.tolerance):
             return None
         fault = form_fault(actual, trial.expected, "your answer") or f"{show(answer)} is not it."

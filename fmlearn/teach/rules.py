@@ -5,6 +5,7 @@
 
 import copy
 from collections.abc import Callable
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,6 @@ from fmlearn.teach.marking import Function, Rule
 Arguments = Callable[[int], tuple[Any, ...]]
 
 RIGHT_BUT = "the values are right, but"
-ALLOWANCE = 200  # turns of a plain Python loop for each unit of n, far more than a linear answer's
 
 
 def without_calling(*names: str, on: Arguments) -> Rule:
@@ -77,8 +77,20 @@ def skips_unused(arguments: Arguments) -> Rule:
 
 
 def _uncompiled(answer: Function) -> Function:
-    """Nothing can be counted inside numba's machine code, so run the Python that it came from."""
-    return getattr(answer, "py_func", answer)
+    """The answer, and the helpers beside it, as plain Python: machine code cannot be watched."""
+    answer = getattr(answer, "py_func", answer)
+    notebook, names = getattr(answer, "__globals__", {}), dict[str, Any]()
+
+    def plain(value: Any) -> Any:
+        f = getattr(value, "py_func", value) if callable(value) else value
+        if not isinstance(f, FunctionType) or f.__globals__ is not notebook:
+            return f
+        twin = FunctionType(f.__code__, names, f.__name__, f.__defaults__, f.__closure__)
+        twin.__kwdefaults__ = f.__kwdefaults__
+        return twin
+
+    names.update({name: plain(value) for name, value in notebook.items()})
+    return plain(answer)
 
 
 def _runs_more_lines(answer: Function, small: tuple[Any, ...], large: tuple[Any, ...]) -> bool:
@@ -105,11 +117,14 @@ def _outgrows(answer: Function, arguments: Arguments) -> str | None:
 
 
 def _too_slow(answer: Function, arguments: Arguments) -> str | None:
-    """The last resort, for arithmetic that is hidden in compiled code."""
+    """The last resort, for arithmetic that cannot be counted.
+
+    Each feature may cost many times what it did in a small case, or a turn of a Python loop does.
+    """
     ones = np.ones(100_000)
     turn = processor_seconds(lambda: [a * a + a**2 for a in ones]) / len(ones)
-    for n in (2**power for power in range(8, 18)):  # so a quadratic answer is stopped early
-        limit = 0.05 + ALLOWANCE * turn * n
-        if all(processor_seconds(answer, *arguments(n)) > limit for _ in range(2)):
+    each = max(50 * turn, 6 * processor_seconds(answer, *arguments(256)) / 256)
+    for n in (2**power for power in range(9, 18)):  # so a quadratic answer is stopped early
+        if all(processor_seconds(answer, *arguments(n)) > 0.05 + each * n for _ in range(2)):
             return f"at n = {n:,} it is far slower than a plain loop over the features"
     return None

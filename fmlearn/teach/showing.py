@@ -31,6 +31,8 @@ def show(value: Any) -> str:
     if isinstance(value, tuple):
         parts = [show(part) for part in value]
         return (",\n" if sum(map(len, parts)) > 70 else ", ").join(parts)
+    if isinstance(value, str):
+        return repr(value[:2000])
     if inspect.isfunction(value):
         return inspect.getdoc(value) or "a function"
     if sparse.issparse(value):
