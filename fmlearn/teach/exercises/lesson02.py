@@ -83,6 +83,9 @@ EXERCISES = [
             "One NaN spoils a whole sum: skip the gaps.": lambda R, P, Q, reg: (
                 _objective(R, P, Q, reg) + 0 * R.sum()
             ),
+            "Both faults are still there.": lambda R, P, Q, reg: (
+                _objective(np.nan_to_num(R), P, Q, 0) + reg * ((P**2).sum() + (Q**2).sum()) / 2
+            ),
             "The gaps are still fitted as zeros.": lambda R, P, Q, reg: (
                 _objective(np.nan_to_num(R), P, Q, 0)
                 + _objective(R, P, Q, reg)
