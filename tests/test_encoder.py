@@ -5,10 +5,15 @@ from datetime import date, timedelta
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
 
-from fmlearn import FeatureEncoder
+from fmlearn import FeatureEncoder, FMRegressor
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*(describes only|read as Unix seconds)")
 
 RATINGS = pd.DataFrame(
     {
@@ -81,6 +86,20 @@ def test_the_output_is_clean_csr(bundled):
     assert X.format == "csr" and X.has_canonical_format and X.indices.dtype == np.int32
 
 
+def test_asking_scikit_learn_for_dataframes_changes_nothing(ratings):
+    def predictions(model):
+        return model.fit(ratings, ratings["rating"]).predict(ratings)
+
+    pipeline = make_pipeline(FeatureEncoder(), Ridge())
+    for model in pipeline, FMRegressor(2, n_epochs=2, encoder=FeatureEncoder()):
+        expected = predictions(model)
+        with sklearn.config_context(transform_output="pandas"):
+            assert FeatureEncoder().fit_transform(ratings).format == "csr"
+            np.testing.assert_array_equal(predictions(model), expected)
+    expected = predictions(pipeline)
+    np.testing.assert_array_equal(predictions(pipeline.set_output(transform="pandas")), expected)
+
+
 def slow_features(train, tables, row, history, width):
     """One row's features by name, straight from the encoder's description."""
     found = {}
@@ -111,7 +130,7 @@ def day(row):
 def attribute_table(table, side):
     sizes = pd.array([number for number, _ in table.values()], "Float64")
     tags = ["|".join(tags) or None for _, tags in table.values()]
-    return pd.DataFrame({f"{side} size": sizes, f"{side} tags": tags}, list(table))
+    return pd.DataFrame({f"{side} size": sizes, f"{side} tags": tags}, pd.Index(table, name=side))
 
 
 def logs(n_ids):

@@ -28,6 +28,7 @@ def test_100k(ml100k, bundled):
     assert (len(ml100k.ratings), len(ml100k.users), len(ml100k.items)) == (100_000, 943, 1682)
     assert ml100k.ratings.dtypes.equals(bundled.ratings.dtypes)
     assert list(ml100k.items) == list(bundled.items)
+    assert ml100k.titles[181] == "Return of the Jedi (1983)"
     assert [len(part) for part in ml100k.fold("u3")] == [80_000, 20_000]
     with pytest.raises(ValueError, match="The folds are"):
         ml100k.fold("u6")
@@ -57,7 +58,7 @@ def as_csv(rows, names):
 
 def files_of(edition):
     if edition == "ml-100k":
-        dates = ["01-Jan-1995", "4-Feb-2001", ""]
+        dates = ["14-Mar-1997", "4-Feb-2001", ""]  # the first is a re-release
         films = [
             (item, title, date, "", "", *(int(name in genres) for name in GENRES_100K))
             for (item, title, genres), date in zip(FILMS, dates)
@@ -177,6 +178,31 @@ def test_an_interrupted_download_leaves_nothing(site, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         load_movielens("ml-1m")
     assert not list(site.cache.iterdir())
+
+
+def test_a_copy_nearby_needs_no_site(tmp_path, monkeypatch):
+    (tmp_path / "ml-100k.zip").write_bytes(zipped("ml-100k"))
+    shutil.unpack_archive("ml-100k.zip", "mine")
+    (tmp_path / "workbook").mkdir()
+    for folder in tmp_path, tmp_path / "workbook":
+        monkeypatch.chdir(folder)
+        for source in "ml-100k", "ml-100k.zip", "mine/ml-100k":
+            assert len(load_movielens(source).fold("u1")[0]) == 2
+
+
+@pytest.mark.parametrize("source", ["ml-100k", "elsewhere/ml-100k"])
+def test_a_notebook_shows_the_advice_and_no_traceback(source, tmp_path):
+    with pytest.raises(FileNotFoundError) as caught:
+        load_movielens(source)
+    (shown,) = caught.value._render_traceback_()
+    assert source in shown and str(tmp_path) in shown
+
+
+def test_a_title_may_go_on_after_its_year(tmp_path):
+    films = lines([(10, "Tale III (1995) (V)", "Drama"), (20, "1984 (1956) ", "Drama")], "::")
+    (tmp_path / "a.zip").write_bytes(zipped("ml-1m", **{"movies.dat": films}))
+    items = load_movielens("a.zip").items
+    assert items[["title", "year"]].to_numpy().tolist() == [["Tale III", 1995], ["1984", 1956]]
 
 
 def test_an_unknown_name_lists_the_editions():

@@ -154,6 +154,7 @@ def test_implicit_data_and_named_columns(read):
         (["2020/03/04 3:00 PM", "4 March 2020 15:00", "Wed, 04 Mar 2020 10:00:00 -0500"], {}),
         (["March 4th, 2020 at 3:00pm", "04-Mar-20 15:00 UTC", "2020년 3월 4일 15:00"], {}),
         (["1583334000", "1583334000000000", "1.583334e9", "2020-03-04 15:00"], {}),
+        (["2020-03-05T00:00:00+09:00", "2020-03-04T15:00:00"], {}),
         (["202003041500"], {}),
         (["04/03/2020 15:00", "4.3.20 15:00"], {"dayfirst": True}),
         (["3/4/20 15:00"], {"dayfirst": False}),
@@ -198,6 +199,8 @@ def test_other_cells_settle_a_doubt(name, cells, first, read):
         ("col1,col2\n1,2", "user=", {"user": "col1", "item": "col2"}),
         ("0,1\n5,6", "names=", {"user": "0", "item": "1"}),
         ("ann,Heat\nbob,Up", "names=", {"names": ["user", "item"]}),
+        ("0,5,6\n1,5,7\n2,6,7", "row numbers.*names=", {"names": ["user", "item", "rating"]}),
+        ("5,6,4,1\n5,7,3,2", "usual order.*names=", {"time_format": "s"}),
         ("user^item\n1^2", "sep=", {"sep": "^"}),
         ("user,item\n1,Café".encode("cp1252"), "not utf-8.*encoding=", {"encoding": "cp1252"}),
         ("user,item\n1,2".encode("utf-16-le"), "NUL.*encoding=", {"encoding": "utf-16-le"}),
@@ -248,6 +251,9 @@ def test_a_fault_is_reported_with_its_place(content, message, read):
         ("user,item\n1.23457E+11,1\n5,2", {}, "rounded"),
         ("user,item\n5.0,1\n5,2", {}, "different ids"),
         ("user,item,plays\n1,1,3\n5,2,4", {}, r"\['plays'\] with rating="),
+        (column_of("Datum", "25.03.2020", ""), {}, "timestamp='Datum'"),
+        (column_of("clicked_at", "2020-03-04 15:00", "2020-03-05"), {}, "timestamp='clicked_at'"),
+        ("user,item,rating,t\n" + BODY, {}, "timestamp='t'"),
         (column_of("price", "$3", "$4.50"), {}, "has a unit"),
         (column_of("age", "3", "old", "4"), {}, "Line 3.*kept as text"),
     ],
@@ -255,6 +261,40 @@ def test_a_fault_is_reported_with_its_place(content, message, read):
 def test_what_may_be_a_surprise_gets_a_warning(content, options, message, read):
     with pytest.warns(UserWarning, match=message):
         assert len(read(content, **options)) == 2 + ("age" in content)
+
+
+@pytest.mark.parametrize("width", [2, 3, 4])
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_an_index_with_no_header_is_not_read_as_users(width, shuffled, read, ratings):
+    table = ratings.iloc[:, :width].sample(frac=0.5, random_state=0) if shuffled else ratings
+    text = table.iloc[:, :width].to_csv(header=False)
+    with pytest.raises(ReadError, match=r"no header.*names=\['row', 'user'"):
+        read(text)
+    found = read(text, names=["row", *table.columns[:width]], rating=None if width > 2 else False)
+    assert found["user"].tolist() == table["user"].tolist()
+
+
+@pytest.mark.parametrize("header", [True, False])
+@pytest.mark.parametrize("index", [True, False])
+@pytest.mark.parametrize("gap", [np.nan, 0])
+def test_a_users_by_items_matrix_is_refused(header, index, gap, read, ratings):
+    matrix = ratings.pivot(index="user", columns="item", values="rating").fillna(gap)
+    for table in matrix, matrix.rename_axis(None), matrix.add_prefix("Film "):
+        with pytest.raises(ReadError, match="users-by-items matrix"):
+            read(table.to_csv(header=header, index=index))
+
+
+@pytest.mark.parametrize("sep", ["\t", ",", ";", "::"])
+@pytest.mark.parametrize("order", [[0, 1, 2, 3], [0, 1, 3, 2], [3, 0, 1, 2]])
+def test_stray_quotation_marks_do_not_swallow_rows(sep, order, read):
+    def text(*reviews):
+        table = [("user", "item", "rating", "review"), *(("a", "b", "4", r) for r in reviews)]
+        return "".join(sep.join(row[j] for j in order) + "\n" for row in table)
+
+    with pytest.raises(ReadError, match=r"Line 3 opens a quotation.*up to line 5"):
+        read(text("fine", '"Best ever', "dull", 'it is 12"'))
+    review = "Good, long, odd, slow\n\nIn 1990, 1991, 1992, 1993, and since"
+    assert read(text("fine", f'"{review}"'))["review"].tolist() == ["fine", review]
 
 
 def test_limits_and_damage(read, monkeypatch):
@@ -332,6 +372,7 @@ def test_what_is_written_is_read_back(read, table, sep, end, mark, time_form, or
     st.sampled_from([",", ", ", ";", "\t", "|", " ", "::"]),
 )
 def test_a_file_with_no_header_loses_no_row(read, table, sep):
+    table = [*table, table[0]]  # were every user different, they might be row numbers
     found = read("".join(sep.join(map(str, row)) + "\n" for row in table))
     assert found.to_numpy().tolist() == [list(row) for row in table]
 

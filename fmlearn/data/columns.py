@@ -1,10 +1,13 @@
 """One column of a table as a block of features: numeric, categorical or multi-valued."""
 
+import re
+
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from fmlearn.data.ids import look_up, number_ids
+from fmlearn.data.ids import look_up, number_ids, plain
+from fmlearn.data.reading import dates
 
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 
@@ -41,52 +44,64 @@ class Categorical:
 
     def __init__(self, values: pd.Series, bin_width: float | None = None) -> None:
         self.bin_width = bin_width
-        _, levels = number_ids(self._members(values), str(values.name))
+        _, levels = number_ids(self._members(values)[1], str(values.name))
         mixed = levels.inferred_type.startswith("mixed")
         self.levels = levels[np.argsort(levels.astype(str) if mixed else levels)]
         labels = self.levels if bin_width is None else [f"{edge:.10g}" for edge in self.levels]
         self.names = [f"{values.name}={label}" for label in labels]
 
     def __call__(self, values: pd.Series) -> sparse.csr_array:
-        members = self._members(values)
+        cell_of_row, members = self._members(values)
         codes = look_up(self.levels, members)
         known = codes >= 0
-        shape = len(values), len(self.levels)
-        return sets(members.index.to_numpy()[known], codes[known], shape, power=1)
+        shape = cell_of_row.max(initial=-1) + 2, len(self.levels)  # the last row is for gaps
+        return sets(members.index.to_numpy()[known], codes[known], shape, power=1)[cell_of_row]
 
-    def _members(self, values: pd.Series) -> pd.Series:
-        """Every value in the column, indexed by the number of its row."""
-        values = values.reset_index(drop=True).dropna()
+    def _members(self, values: pd.Series) -> tuple[np.ndarray, pd.Series]:
+        """Each row's number among the distinct cells, or -1; and each such cell's members."""
         if self.bin_width is not None:
-            return _numbers(values) // self.bin_width * self.bin_width
-        if values.dtype == object and any(isinstance(cell, _COLLECTIONS) for cell in values):
-            values = values.explode().dropna()
-        codes, distinct = pd.factorize(values)
-        parts = [_parts(cell) for cell in distinct.tolist()]
-        if parts == [[cell] for cell in distinct.tolist()]:
-            return values
-        return pd.Series(parts).take(codes).set_axis(values.index).explode().dropna()
+            values = _numbers(values) // self.bin_width * self.bin_width
+        elif values.dtype == object or isinstance(values.dtype, pd.ArrowDtype):
+            cells = [tuple(cell) if isinstance(cell, _COLLECTIONS) else cell for cell in values]
+            values = pd.Series(cells, dtype=object)
+        cell_of_row, distinct = pd.factorize(values)
+        members = pd.Series([_parts(cell) for cell in distinct.tolist()], dtype=object)
+        return cell_of_row, members.explode().dropna().infer_objects()
 
 
 def block_for(values: pd.Series, bin_width: float | None) -> Numeric | Categorical:
     """The encoding that a column's type calls for."""
     if bin_width is not None and not 0 < bin_width < np.inf:
         raise ValueError(f"The bin width for {values.name!r} must be positive, got {bin_width!r}.")
-    values = values.infer_objects()
-    if bin_width is None and values.dtype.kind in "iufMm":
+    values = plain(values)
+    if bin_width is None and (values.dtype.kind in "iufm" or _are_dates(values)):
         return Numeric(values)
     return Categorical(values, bin_width)
 
 
 def _parts(cell: object) -> list[object]:
-    if not isinstance(cell, str):
-        return [cell]
-    return [part.strip() for part in cell.split("|") if part.strip()]
+    if isinstance(cell, str):
+        return [part for part in map(str.strip, cell.split("|")) if part]
+    return [part for each in cell for part in _parts(each)] if isinstance(cell, tuple) else [cell]
+
+
+def _are_dates(values: pd.Series) -> bool:
+    """Datetimes, Python's dates, or text such as 2020-03-04, unless the type is `category`."""
+    if values.dtype.kind != "O" or values.dtype == "category":
+        return values.dtype.kind == "M"
+    filled = values.dropna()
+    if len(filled) == 0 or not all(re.match(dates.ISO_DATE, str(cell)) for cell in filled):
+        return False
+    return not np.isnan(dates.iso_seconds(filled.astype(str))).any()
 
 
 def _numbers(values: pd.Series) -> pd.Series:
-    if values.dtype.kind == "M":
-        values = values - pd.Timestamp(0, unit="s", tz=values.dt.tz)
+    """Dates and durations are counted in days."""
+    values = plain(values)
+    if _are_dates(values):
+        is_text = values.dtype.kind != "M"
+        seconds = dates.iso_seconds(values.astype(str)) if is_text else dates.since_1970(values)
+        values = pd.Series(seconds / dates.DAY, values.index, name=values.name)
     if values.dtype.kind == "m":
         values = values / pd.Timedelta(days=1)
     try:

@@ -14,6 +14,13 @@ SHA256 = {
 }
 
 
+class NotFound(FileNotFoundError):
+    """The data are not at hand. The message says what to do, and a traceback would bury it."""
+
+    def _render_traceback_(self) -> list[str]:  # IPython shows these lines in its place
+        return [f"MovieLens was not found. {self}"]
+
+
 def fetch(edition: str) -> Path:
     """The path of an edition's zip. It enters the cache only when whole and checked."""
     import pooch  # slow to import, and only a download needs it
@@ -21,16 +28,19 @@ def fetch(edition: str) -> Path:
     cache = Path(os.environ.get("FMLEARN_CACHE") or pooch.os_cache("fmlearn")).expanduser()
     name = f"{edition}.zip"
     downloader = pooch.HTTPDownloader(progressbar=True, chunk_size=2**16, timeout=30)
-    by_hand = f"Fetch {SITE}{name} yourself and give load_movielens the path of the zip."
+    by_hand = (
+        f"Fetch {SITE}{name} yourself and put it in {Path.cwd()}, "
+        f"or give load_movielens the path of the zip."
+    )
     try:
         return Path(pooch.retrieve(SITE + name, SHA256[edition], name, cache, None, downloader))
     except ValueError as error:
-        raise OSError(
+        raise NotFound(
             f"The download of {name} has the wrong checksum and was discarded: it was damaged on "
             f"the way, or GroupLens has replaced the file. {by_hand}"
         ) from error
     except OSError as error:
-        raise OSError(
+        raise NotFound(
             f"Could not download {name} into {cache}. This computer may be offline, or the site "
             f"down or its certificate expired. {by_hand}\nThe cause: {error}"
         ) from None

@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from fmlearn import memory
+from fmlearn.data.attributes import join
 from fmlearn.data.columns import block_for, sets
 from fmlearn.data.ids import as_pairs, column, look_up, number_ids
 from fmlearn.data.times import PERIODS, periods
@@ -18,15 +19,16 @@ SIDES = ("user", "item")
 HISTORIES = {None: [], "user": [("user", "item")], "both": [("user", "item"), ("item", "user")]}
 
 
-class FeatureEncoder(TransformerMixin, BaseEstimator):
+class FeatureEncoder(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """One-hot user and item, then any of their attributes, their histories, context and time.
 
     Parameters
     ----------
     users, items
-        Attribute tables, indexed by id or with a `user` or `item` column. Every column but `title`
-        is used. Numbers become one standardised feature. Anything else is a category, and a list
-        or a text such as "Action|Comedy" is several. Missing rows and cells give zeros.
+        Attribute tables, indexed by id or with an id column such as `item` or `movieId`. Every
+        other column but `title` is used. Numbers and dates become one standardised feature.
+        Anything else is a category, and a list or a text such as "Action|Comedy" is several.
+        Missing rows and cells give zeros.
     context
         Columns of the ratings table to use in the same way.
     time
@@ -67,15 +69,14 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the features. Rating values are never looked at."""
         X = as_pairs(X)
-        tables = {"user": _attributes(self.users, "user"), "item": _attributes(self.items, "item")}
+        codes, rated, ids, tables = {}, {}, {}, {}
+        for side, table in zip(SIDES, (self.users, self.items)):
+            codes[side], rated[side] = number_ids(column(X, side), side)
+            if len(X) == 0:
+                raise ValueError("There are no rows to learn from.")
+            ids[side], tables[side] = join(table, rated[side])
         self._check_parameters(tables)
         bins = self.bins or {}
-        codes, rated, ids = {}, {}, {}
-        for side in SIDES:
-            codes[side], rated[side] = number_ids(column(X, side), side)
-            ids[side], tables[side] = _align(tables[side], rated[side])
-        if len(X) == 0:
-            raise ValueError("There are no rows to learn from.")
 
         blocks = []
         for side in SIDES:
@@ -108,9 +109,11 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
         n_values = _count_values(self.user_block_, users) + _count_values(self.item_block_, items)
         cure = "Leave out history, or use BayesianFM, which never expands it"
         memory.require(32 * n_values, f"Writing out {n_values:,} feature values", cure)
-        rows = self.user_block_[users] + self.item_block_[items]
+        blocks, picks = [self.user_block_, self.item_block_], [users, items]
         if self._context:
-            rows = rows + self.context_block(X)
+            blocks.append(self.context_block(X))
+            picks.append(np.arange(len(X)))
+        rows = _add_rows(blocks, picks)
         if rows.nnz < 2**31:  # scikit-learn's SVMs take only 32-bit indices
             rows.indices, rows.indptr = sparse.safely_cast_index_arrays(rows)
         return rows
@@ -144,6 +147,10 @@ class FeatureEncoder(TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         return self.feature_names_
 
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """The output stays sparse whatever is asked: a DataFrame of every id would be too wide."""
+        return self
+
     def _columns(self, X: pd.DataFrame, partial: bool = False) -> dict[str, pd.Series]:
         columns = {name: column(X, name) for name in self.context if name in X or not partial}
         if self.time is not None and ("timestamp" in X or not partial):
@@ -174,48 +181,25 @@ class _Block(NamedTuple):
     rows: sparse.csr_array | None = None  # one for each of the side's ids
 
 
-def _attributes(table: pd.DataFrame | None, side: str) -> pd.DataFrame:
-    """An attribute table with one row for each id, indexed by it."""
-    if table is None:
-        return pd.DataFrame()
-    if not isinstance(table, pd.DataFrame):
-        raise TypeError(f"{side}s must be a DataFrame, got {type(table).__name__}.")
-    if side in table.columns:
-        table = table.set_index(side)
-    table = table.drop(columns="title", errors="ignore").dropna(how="all")
-    table = table[table.index.notna()]
-    if table.index.has_duplicates:
-        table = table[~table.astype(str).reset_index().duplicated().to_numpy()]
-    if table.index.has_duplicates:
-        twice = table.index[table.index.duplicated()].tolist()[0]
-        raise ValueError(f"The {side}s table has different rows for the id {twice!r}.")
-    return table
-
-
-def _align(table: pd.DataFrame, rated: pd.Index) -> tuple[pd.Index, pd.DataFrame]:
-    """The rated ids and then the table's others, and the table with its rows in that order."""
-    if len(table) == 0:
-        return rated, pd.DataFrame(index=range(len(rated)))
-    rows = look_up(rated, table.index)
-    new = rows < 0
-    if new.all() and len(rated):
-        side = rated.name
-        raise ValueError(
-            f"No id in the {side}s table is in the ratings: its index starts "
-            f"{table.index[:3].tolist()}, the ratings have {rated[:3].tolist()}. "
-            f"Index the table by id, or call its id column {side!r}."
-        )
-    rows[new] = len(rated) + np.arange(new.sum())
-    ids = rated.append(table.index[new]).rename(rated.name) if new.any() else rated
-    # Nullable types, so that a missing row does not turn booleans or integers into something else.
-    return ids, table.convert_dtypes().set_axis(rows).reindex(range(len(ids)))
-
-
 def _side_by_side(blocks: list[_Block], side: str, n_ids: int) -> sparse.csr_array:
     parts = [b.rows if b.side == side else _zeros(n_ids, len(b.names)) for b in blocks]
     matrix = sparse.hstack(parts, format="csr")
     matrix.resize(n_ids + 1, matrix.shape[1])
     return matrix
+
+
+def _add_rows(blocks: list[sparse.csr_array], picks: list[np.ndarray]) -> sparse.csr_array:
+    """blocks[0][picks[0]] + blocks[1][picks[1]] + ..., for blocks that share no column.
+
+    Adding sparse matrices is slow, so each sum's terms are picked in a run and read as one row.
+    """
+    starts = np.cumsum([0] + [block.shape[0] for block in blocks])
+    order = np.column_stack([start + pick for start, pick in zip(starts, picks)]).ravel()
+    terms = sparse.vstack(blocks, format="csr")[order]
+    indptr = terms.indptr[:: len(blocks)].copy()
+    rows = sparse.csr_array((terms.data, terms.indices, indptr), (len(picks[0]), terms.shape[1]))
+    rows.sort_indices()
+    return rows
 
 
 def _count_values(block: sparse.csr_array, rows: np.ndarray) -> int:

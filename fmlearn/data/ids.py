@@ -27,6 +27,20 @@ def as_pairs(X: Any) -> pd.DataFrame:
     return X
 
 
+def plain(values: pd.Series) -> pd.Series:
+    """A column from Arrow or a database, or of periods, in the usual type for its values."""
+    if isinstance(values.dtype, pd.PeriodDtype):
+        return values.dt.to_timestamp()
+    if isinstance(values.dtype, pd.ArrowDtype):
+        values = pd.Series(values.tolist(), values.index, object, values.name)
+    if values.dtype != object:
+        return values
+    values = values.where(values.notna(), None)  # of the ways to write a gap, the one that converts
+    if pd.api.types.infer_dtype(values) in ("decimal", "integer", "floating"):
+        return pd.to_numeric(values)
+    return values.infer_objects()
+
+
 def _factorize(ids: Any, name: str) -> tuple[np.ndarray, pd.Index]:
     if not isinstance(ids, pd.Series | pd.Index):
         ids = pd.Index(ids, tupleize_cols=False)
@@ -39,6 +53,8 @@ def _factorize(ids: Any, name: str) -> tuple[np.ndarray, pd.Index]:
         raise ValueError(f"The {name} id is missing in row {codes.argmin()} (counting from 0).")
     if isinstance(distinct, pd.CategoricalIndex):
         distinct = distinct.astype(distinct.categories.dtype)
+    if isinstance(distinct.dtype, pd.ArrowDtype):  # Arrow refuses to compare values of two types
+        distinct = pd.Index(distinct.tolist())
     return codes, distinct.rename(name)
 
 

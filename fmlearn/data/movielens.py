@@ -82,12 +82,7 @@ def load_movielens(source: str | Path | None = None, encoding: str | None = None
         ratings = ratings.astype({"rating": float, "timestamp": "datetime64[s]"})
         items = pd.read_csv(resources.DATA / "items.csv.gz", index_col="item")
         return MovieLens("bundled", ratings, _tidy_items(items), _bare_users(ratings))
-    path = Path(source).expanduser().resolve()
-    if source in download.SHA256 and not path.exists():
-        path = download.fetch(str(source))
-    if not path.exists():
-        names = ", ".join(download.SHA256)
-        raise FileNotFoundError(f"{source} is no file or folder, and none of the editions {names}.")
+    path = _locate(source)
     with _open(path) as found:
         file, users = next(found[name] for name in RATINGS_FILES if name in found), None
         if "u.data" in found:
@@ -106,11 +101,26 @@ def load_movielens(source: str | Path | None = None, encoding: str | None = None
     return MovieLens(name, ratings, items, _bare_users(ratings) if users is None else users, path)
 
 
+def _locate(source: str | Path) -> Path:
+    """A notebook runs in its own folder, which is often one below where JupyterLab was started."""
+    is_edition = source in download.SHA256
+    for folder in Path.cwd(), Path.cwd().parent:
+        for name in [source, f"{source}.zip"] if is_edition else [source]:
+            if (path := folder / Path(name).expanduser()).exists():
+                return path.resolve()
+    if is_edition:
+        return download.fetch(str(source))
+    raise download.NotFound(
+        f"{source} is no file or folder (the working folder is {Path.cwd()}), and none of the "
+        f"editions {', '.join(download.SHA256)}."
+    )
+
+
 class _Files(dict[str, File]):
     """A folder's files, by their names in lower case."""
 
     def __missing__(self, name: str) -> File:
-        raise FileNotFoundError(f"This copy of MovieLens lacks its file {name}.")
+        raise download.NotFound(f"This copy of MovieLens lacks its file {name}.")
 
 
 @contextmanager
@@ -132,7 +142,7 @@ def _open(path: Path) -> Iterator[_Files]:
                 yield editions[0]
                 return
             level = [p for each in listings for p in each.values() if p.is_dir()]
-    raise FileNotFoundError(f"{path} is not MovieLens: it has none of {', '.join(RATINGS_FILES)}.")
+    raise download.NotFound(f"{path} is not MovieLens: it has none of {', '.join(RATINGS_FILES)}.")
 
 
 def _ratings(file: File, encoding: str = "utf-8") -> pd.DataFrame:
@@ -198,23 +208,21 @@ def _users_1m(file: File, encoding: str) -> pd.DataFrame:
 
 def _films(file: File, encoding: str) -> pd.DataFrame:
     raw = _table(file, ["item", "title", "genres"], encoding)
-    items = raw["title"].str.extract(r"(?s)^(?P<title>.*?)\s*(?:\((?P<year>\d{4})\))?$")
-    return _tidy_items(items.assign(year=pd.to_numeric(items["year"]), genres=raw["genres"]))
+    return _tidy_items(_title_and_year(raw["title"]).assign(genres=raw["genres"]))
 
 
 def _items_100k(file: File, encoding: str) -> pd.DataFrame:
     raw = _table(file, ["item", "title", "date", "video date", "url", *GENRES_100K], encoding)
     flags = raw[list(GENRES_100K[1:])] == 1
-    items = pd.DataFrame(index=raw.index)
-    items["title"] = raw["title"].str.replace(r"\s*\(\d{4}\)\s*$", "", regex=True)
-    items["year"] = pd.to_numeric(_year(raw["date"]))
-    items["genres"] = ["|".join(flags.columns[row]) or None for row in flags.to_numpy()]
-    return _tidy_items(items)
+    genres = ["|".join(flags.columns[row]) or None for row in flags.to_numpy()]
+    # The date column is not used: for many films it is a re-release's.
+    return _tidy_items(_title_and_year(raw["title"]).assign(genres=genres))
 
 
-def _year(dates: pd.Series) -> pd.Series:
-    """A spreadsheet shortens 01-Jan-1995 to 01-Jan-95. Every film here is older than 1999."""
-    return dates.str.replace(r"(?<=[a-z]-)(\d\d)$", r"19\1", regex=True).str.extract(r"(\d{4})")[0]
+def _title_and_year(titles: pd.Series) -> pd.DataFrame:
+    """From "Heat (1995)". One title in 100K ends in "(1995) (V)", for video."""
+    parts = titles.str.extract(r"(?s)^(?P<title>.*?)\s*(?:\((?P<year>\d{4})\)(?:\s\(V\))?)?$")
+    return parts.assign(year=pd.to_numeric(parts["year"]))
 
 
 def _tidy_items(items: pd.DataFrame) -> pd.DataFrame:

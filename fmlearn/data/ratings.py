@@ -3,14 +3,15 @@
 import re
 import warnings
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
 import pandas as pd
 
 from fmlearn.data.reading import files, layout
-from fmlearn.data.reading.cells import Column, complaint, readings
-from fmlearn.data.reading.dates import UNITS, TimeReader
+from fmlearn.data.reading.cells import MISSING, Column, complaint, readings
+from fmlearn.data.reading.dates import UNITS, TimeReader, is_date
 from fmlearn.data.reading.files import ReadError
 from fmlearn.data.reading.table import gather, open_table
 
@@ -18,6 +19,7 @@ __all__ = ["ReadError", "read_ratings"]
 
 TRUTHS = {"true": "1", "false": "0"}
 TOTAL = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
+NUMERIC_TIME = re.compile(r"(9|1\d)\d{8}(\d{3})*(\.\d+)?|(19|20)\d\d[01]\d[0-3]\d")  # or 20200304
 
 
 def read_ratings(
@@ -67,16 +69,19 @@ def read_ratings(
         raise TypeError(f"read_ratings takes the path of a file, got {type(path).__name__}.")
     if not source.is_file():
         raise FileNotFoundError(f"There is no file {source}. The working folder is {Path.cwd()}.")
+    unnamed = partial(layout.rating_names, any_time=bool(time_format) or timestamp is False)
     with (
         files.naming(source),
         files.unzipped(source, member) as file,
-        open_table(file, chosen, layout.rating_names, names, sep, encoding, sheet) as table,
+        open_table(file, chosen, unnamed, names, sep, encoding, sheet) as table,
     ):
         roles, times = table.roles, None
         if "timestamp" in roles:
             times = TimeReader(table.layout.names[roles["timestamp"]], time_format, dayfirst)
         columns, seconds = gather(table, times, drop_incomplete)
         _refuse_total(next(iter(columns.values())))
+        if not (table.layout.has_header or names) and len(table.layout.names) > 2:
+            _refuse_row_numbers(columns[0])
         result = {role: columns.pop(roles[role]).as_ids() for role in ("user", "item")}
         context = {j: c for j, c in columns.items() if any(c.texts) or table.layout.names[j]}
         numeric = {j: c for j, c in context.items() if j == roles.get("rating") or c.is_numeric()}
@@ -91,6 +96,12 @@ def read_ratings(
             )
         if times:
             result["timestamp"] = seconds
+        elif timestamp is None and (dated := [c.name for c in context.values() if _is_dated(c)]):
+            warnings.warn(
+                f"No column has a usual name for times, but {dated} may hold some. "
+                f"Give timestamp={dated[0]!r} to use them, or timestamp=False.",
+                stacklevel=2,
+            )
         for j, column in context.items():
             name = column.name
             while name in result or name in chosen:
@@ -114,6 +125,22 @@ def _decimal_mark(columns: list[Column], sep: str) -> str | None:
     if not marks and sep != ";" and not any("," in text for c in columns for text in c.texts):
         return "."  # semicolons go with decimal commas; elsewhere 3.125 is what it seems
     return marks.pop() if len(marks) == 1 else None
+
+
+def _is_dated(column: Column) -> bool:
+    filled = [text for text in column.texts[: layout.HEAD] if text.lower() not in MISSING]
+    return bool(filled) and all(NUMERIC_TIME.fullmatch(text) or is_date(text) for text in filled)
+
+
+def _refuse_row_numbers(first: Column) -> None:
+    """`to_csv(header=False)` writes the index first: 0, 1, 2, ..., or those numbers shuffled."""
+    start = [first.texts[code] for code in first.codes[:20]]
+    counting = len(start) > 2 and start == [str(n) for n in range(len(start))]
+    all_differ = len(start) == 20 and len(set(first.texts)) == len(first.codes) and first.is_whole()
+    if counting or all_differ:
+        raise ReadError(
+            f"It has no header, and its first column looks like row numbers. {layout.NAME_THEM}"
+        )
 
 
 def _refuse_total(first: Column) -> None:

@@ -14,6 +14,10 @@ from fmlearn.data.reading.rows import MAX_COLUMNS
 
 SEPARATORS = ("::", "\t", ";", "|", ",", " ")
 HEAD = 100  # the header must be among this many lines
+NAME_THEM = (
+    "Name the columns in order, as in names=['row', 'user', 'item', 'rating']. The file needs one "
+    "row for each rating: reshape a users-by-items matrix with pandas.melt."
+)
 
 _USERS = "user customer member reviewer rater reader viewer listener visitor client student person"
 _ITEMS = "item movie film product book song track artist game anime recipe business article video"
@@ -93,8 +97,7 @@ def roles(names: list[str], chosen: Chosen) -> dict[str, int]:
         elif wanted or role in ("user", "item"):
             raise ReadError(
                 f"No {role} column{f' called {wanted!r}' if wanted else ''} is among {names[:20]}. "
-                f"Name it with {role}=. If that row is data and not a header, name the columns in "
-                f"order, as in names=['user', 'item']. The file needs one row for each rating."
+                f"Name it with {role}=. Or is that row data, and not a header? {NAME_THEM}"
             )
     return found
 
@@ -147,15 +150,17 @@ def likely_sheets(sheets: dict[str, Iterator[Row]], chosen: Chosen) -> list[str]
     ]
 
 
-def rating_names(cells: list[str]) -> list[str]:
-    """Without a header the order is user, item, rating, timestamp. The last two are optional."""
-    names, rest = ["user", "item"], cells[2:]
-    if rest and not _is_time(rest[0]):
-        names.append("rating")
-    if len(cells) > len(names) and (readings(cell := cells[len(names)]) or is_date(cell)):
-        names.append("timestamp")
-        if "rating" not in names and len(cells) > 3:
-            raise ReadError("It has no header. Name the columns in order with names=[...].")
+def rating_names(cells: list[str], any_time: bool) -> list[str]:
+    """Without a header the order is user, item, rating, timestamp. The last two are optional.
+
+    Small numbers after the rating suggest another layout, unless the caller expects `any_time`.
+    """
+    if len(cells) == 3 and _is_time(cells[2]):
+        return ["user", "item", "timestamp"]
+    timed = len(cells) > 3 and (any_time or _is_time(cells[3]))
+    if any(map(_is_time, cells[2:3])) or (not timed and any(_kinds(cells[3:]))):
+        raise ReadError(f"It has no header, and {cells[:6]} is not in the usual order. {NAME_THEM}")
+    names = ["user", "item", "rating", "timestamp"][: min(len(cells), 3 + timed)]
     return names + [f"column {j + 1}" for j in range(len(names), len(cells))]
 
 

@@ -13,6 +13,7 @@ from collections.abc import Iterable, Iterator
 
 import pandas as pd
 
+from fmlearn.data.reading.cells import readings
 from fmlearn.data.reading.files import Block, ReadError, Row
 
 CELLS_PER_CHUNK = 200_000
@@ -45,7 +46,21 @@ def split_rows(block: Block, sep: str, later: Iterator[Block]) -> Iterator[Row]:
             if "limit" in str(error):
                 raise ReadError(f"Line {line} has too long a cell: {error}.") from None
             cells = [_unquoted(cell.strip()) for cell in latest.split(sep)]  # "Weird Al" Yankovic
+        if first + reader.line_num > line + 1 and _holds_rows(cells, mark):
+            raise ReadError(
+                f'Line {line} opens a quotation (") that takes in the rows up to line '
+                f"{first + reader.line_num - 1}. If it is a stray mark, remove it."
+            )
         yield line, cells if mark == sep else [cell.replace(mark, sep) for cell in cells]
+
+
+def _holds_rows(cells: list[str], sep: str) -> bool:
+    """Whether a row of several lines is really several rows, joined by two stray marks."""
+    first, *later = (line.split(sep) for line in sep.join(cells).split("\n"))
+    numbers = [j for j, cell in enumerate(first[: len(cells)]) if readings(cell)]
+    if len(first) < len(cells) or (not numbers and sep in ",; "):  # prose is full of these
+        return False
+    return any(len(row) >= len(cells) and all(readings(row[j]) for j in numbers) for row in later)
 
 
 def _one_byte(sep: str) -> str:
