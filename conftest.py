@@ -1,11 +1,14 @@
 """Settings shared by the tests and by the lessons that nbval runs."""
 
 import os
+import random
 
 import pytest
 from hypothesis import settings
+from nbval.plugin import IPyNbCell, IPyNbFile
 
 from tests.helpers import missing
+from tests.reruns import NOT_YET
 
 os.environ["TQDM_DISABLE"] = "1"  # whether a progress bar appears depends on the machine's speed
 
@@ -13,6 +16,30 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 NEEDS_ML100K = "17-movielens-100k"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--rerun-seed", default="0", help="chooses the order in which cells rerun")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    """After nbval has run a lesson from the top, run each cell again, shuffled, in that kernel."""
+    report = yield
+    if isinstance(collector, IPyNbFile) and collector.path.stem not in NOT_YET:
+        cells = list(report.result)
+        random.Random(collector.config.option.rerun_seed).shuffle(cells)
+        report.result += [
+            IPyNbCell.from_parent(
+                collector,
+                name=f"{cell.name} again",
+                cell_num=cell.cell_num,
+                cell=cell.cell,
+                options=cell.options,
+            )
+            for cell in cells
+        ]
+    return report
 
 
 @pytest.hookimpl(tryfirst=True)
