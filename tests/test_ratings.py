@@ -201,6 +201,7 @@ def test_other_cells_settle_a_doubt(name, cells, first, read):
         ("ann,Heat\nbob,Up", "names=", {"names": ["user", "item"]}),
         ("0,5,6\n1,5,7\n2,6,7", "row numbers.*names=", {"names": ["user", "item", "rating"]}),
         ("5,6,4,1\n5,7,3,2", "usual order.*names=", {"time_format": "s"}),
+        ("user,item,time\n1,2,199999999250", "time_format", {"time_format": "ms"}),
         ("user^item\n1^2", "sep=", {"sep": "^"}),
         ("user,item\n1,Café".encode("cp1252"), "not utf-8.*encoding=", {"encoding": "cp1252"}),
         ("user,item\n1,2".encode("utf-16-le"), "NUL.*encoding=", {"encoding": "utf-16-le"}),
@@ -223,6 +224,7 @@ def test_a_doubt_names_the_option_that_settles_it(content, message, option, read
         (CLEAN + "3,30,4,5,1585216800", "Line 4 has 5 cells"),
         ("user,item,rating\n1,2,4,5\n1,3,4,5", "Line 2 has 4 cells"),
         (CLEAN + "3,#N/A,4,1585216800", "Line 4.*spreadsheet's error"),
+        (CLEAN + "#DIV/0!,3,4,1585216800", "Line 4.*spreadsheet's error"),
         (CLEAN + "Total,30,7.5,3170347200", "Line 4.*totals"),
         ('user,item,note\n1,2,"a\nb"\n3,,c', "Line 4, column 'item'"),
         ('user,item,note\n1,2,"a\n3,4,b\n', "Line 2 opens a quotation"),
@@ -251,9 +253,14 @@ def test_a_fault_is_reported_with_its_place(content, message, read):
         ("user,item\n1.23457E+11,1\n5,2", {}, "rounded"),
         ("user,item\n5.0,1\n5,2", {}, "different ids"),
         ("user,item,plays\n1,1,3\n5,2,4", {}, r"\['plays'\] with rating="),
-        (column_of("Datum", "25.03.2020", ""), {}, "timestamp='Datum'"),
-        (column_of("clicked_at", "2020-03-04 15:00", "2020-03-05"), {}, "timestamp='clicked_at'"),
-        ("user,item,rating,t\n" + BODY, {}, "timestamp='t'"),
+        (column_of("Datum", "25.03.2020", ""), {}, r"'Datum'\] with timestamp="),
+        (
+            column_of("clicked_at", "2020-03-04 15:00", "2020-03-05"),
+            {},
+            r"'clicked_at'\] with timestamp=",
+        ),
+        (column_of("order_date", "3/25/2020", "3/26/2020"), {}, r"'order_date'\] with timestamp="),
+        ("user,item,rating,t\n" + BODY, {}, r"'t'\] with timestamp="),
         (column_of("price", "$3", "$4.50"), {}, "has a unit"),
         (column_of("age", "3", "old", "4"), {}, "Line 3.*kept as text"),
     ],
@@ -328,7 +335,8 @@ def test_a_bad_option_is_named(option, read):
 
 texts = st.text("ab07 ,;|:\t\"'é기#.-", min_size=1, max_size=6).map(str.strip).filter(bool)
 ids = st.sampled_from(["007", "NA", "nan"]) | texts.map("x{}".format) | st.integers(0, 99).map(str)
-records = st.tuples(ids, ids, st.integers(-20, 200), st.integers(10**8, 4 * 10**9))
+# From 1979 on: milliseconds in 1976 look like 202003041500, and need time_format="ms".
+records = st.tuples(ids, ids, st.integers(-20, 200), st.integers(3 * 10**8, 4 * 10**9))
 TIME_FORMS = [
     str,
     lambda seconds: f"{seconds}250",

@@ -7,13 +7,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
 
 from fmlearn.data.reading import files, layout
-from fmlearn.data.reading.cells import MISSING, Column, complaint, readings
+from fmlearn.data.reading.cells import MISSING, Column, readings
 from fmlearn.data.reading.dates import UNITS, TimeReader, is_date
 from fmlearn.data.reading.files import ReadError
-from fmlearn.data.reading.table import gather, open_table
+from fmlearn.data.reading.table import Table, gather, open_table
 
 __all__ = ["ReadError", "read_ratings"]
 
@@ -75,41 +76,50 @@ def read_ratings(
         files.unzipped(source, member) as file,
         open_table(file, chosen, unnamed, names, sep, encoding, sheet) as table,
     ):
-        roles, times = table.roles, None
-        if "timestamp" in roles:
-            times = TimeReader(table.layout.names[roles["timestamp"]], time_format, dayfirst)
+        times = None
+        if "timestamp" in table.roles:
+            times = TimeReader(table.layout.names[table.roles["timestamp"]], time_format, dayfirst)
         columns, seconds = gather(table, times, drop_incomplete)
         _refuse_total(next(iter(columns.values())))
         if not (table.layout.has_header or names) and len(table.layout.names) > 2:
             _refuse_row_numbers(columns[0])
-        result = {role: columns.pop(roles[role]).as_ids() for role in ("user", "item")}
-        context = {j: c for j, c in columns.items() if any(c.texts) or table.layout.names[j]}
-        numeric = {j: c for j, c in context.items() if j == roles.get("rating") or c.is_numeric()}
-        mark = decimal or _decimal_mark(list(numeric.values()), table.layout.sep)
-        if "rating" in roles:
-            result["rating"] = _ratings(context.pop(roles["rating"]), mark)
-        elif numeric and rating is None:
+        return _assemble(table, columns, seconds, chosen, decimal)
+
+
+def _assemble(
+    table: Table,
+    columns: dict[int, Column],
+    seconds: np.ndarray,
+    chosen: layout.Chosen,
+    decimal: str | None,
+) -> pd.DataFrame:
+    """Give each column its type: the ids, the rating, the time, and then the others."""
+    roles = table.roles
+    result = {role: columns.pop(roles[role]).as_ids() for role in ("user", "item")}
+    others = {j: c for j, c in columns.items() if any(c.texts) or table.layout.names[j]}
+    numeric = {j: c for j, c in others.items() if j == roles.get("rating") or c.is_numeric()}
+    mark = decimal or _decimal_mark(list(numeric.values()), table.layout.sep)
+    if "rating" in roles:
+        result["rating"] = _ratings(others.pop(roles["rating"]), mark)
+    if "timestamp" in roles:
+        result["timestamp"] = seconds
+    dated = {j: column for j, column in others.items() if _is_dated(column)}
+    for role, found in ("rating", numeric), ("timestamp", dated):
+        if found and role not in roles and chosen[role] is None:
+            options = [column.name for column in found.values()]
             warnings.warn(
-                f"No column has a usual name for ratings. Give rating=False if there are none, "
-                f"or choose from {[column.name for column in numeric.values()]} with rating=.",
-                stacklevel=2,
+                f"No column has a usual name for the {role}. Give {role}=False if there is none, "
+                f"or choose from {options} with {role}=.",
+                stacklevel=3,
             )
-        if times:
-            result["timestamp"] = seconds
-        elif timestamp is None and (dated := [c.name for c in context.values() if _is_dated(c)]):
-            warnings.warn(
-                f"No column has a usual name for times, but {dated} may hold some. "
-                f"Give timestamp={dated[0]!r} to use them, or timestamp=False.",
-                stacklevel=2,
-            )
-        for j, column in context.items():
-            name = column.name
-            while name in result or name in chosen:
-                name += "_"
-            if j not in numeric:
-                result[name] = column.as_text()
-            else:
-                result[name] = column.as_ids() if column.is_whole() else column.as_numbers(mark)
+    for j, column in others.items():
+        name = column.name
+        while name in result or name in chosen:
+            name += "_"
+        if j not in numeric:
+            result[name] = column.as_text()
+        else:
+            result[name] = column.as_ids() if column.is_whole() else column.as_numbers(mark)
     return pd.DataFrame(result, copy=False)
 
 
@@ -146,9 +156,7 @@ def _refuse_row_numbers(first: Column) -> None:
 def _refuse_total(first: Column) -> None:
     text = first.texts[first.codes[-1]]
     if TOTAL.fullmatch(text) and (first.codes == first.codes[-1]).sum() == 1:
-        raise ReadError(
-            complaint(first.lines[-1], first.name, text, "starts a row of totals. Delete it.")
-        )
+        first.refuse(text.__eq__, "starts a row of totals. Delete it.")
 
 
 def _check_options(

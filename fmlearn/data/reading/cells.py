@@ -17,6 +17,8 @@ MISSING = {"", "na", "n/a", "nan", "null", "none", "-", "#n/a", "\\n"}
 WHOLE = re.compile(r"0|-?[1-9][0-9]{0,17}")  # exactly the texts that an int64 prints back
 PLAIN = re.compile(r"-?[0-9]{1,30}\.([0-9]{1,2}|[0-9]{4,})")
 CODE = re.compile(r"0\d+|\d{16,}")  # as a number, it would lose digits
+ROUNDED = re.compile(r"\d([.,]\d+[Ee]|E)\+\d\d")  # 1.23457E+11, in which several ids may merge
+SHEET_ERROR = re.compile(r"#(N/A|NAME\?|(REF|VALUE|DIV/0|NUM|NULL)!)")
 WITH_UNIT = re.compile(r"[$£€¥₩] ?[-\d.,]+|[-\d.,]+(\s?[$£€¥₩%]|\s[a-z]{1,7})")
 NUMBER = {
     mark: re.compile(
@@ -73,9 +75,7 @@ class Column:
         self.name, self.codes, self.lines = name, np.frombuffer(codes, np.int32), lines
         used = np.zeros(len(texts), bool)  # a text from rows that were left out must not count
         used[self.codes] = True
-        self.texts = [
-            text if is_used else texts[self.codes[0]] for text, is_used in zip(texts, used.tolist())
-        ]
+        self.texts = np.where(used, np.array(texts, object), texts[self.codes[0]]).tolist()
 
     def about(self, is_odd: Callable[[str], Any], problem: str) -> str | None:
         """A complaint about the first cell that is odd, if there is one."""
@@ -108,11 +108,8 @@ class Column:
         if self.is_whole():
             return self.spread([int(text) for text in self.texts])
         self.refuse(lambda text: "\n" in text, 'runs over several lines. Is there a stray "?')
-        self.refuse(re.compile(r"#(N/A|REF!|VALUE!|NAME\?)$").match, "is a spreadsheet's error.")
-        rounded = re.compile(r"\d([.,]\d+E|[.,]\d+e|E)\+\d\d$").match
-        self.warn(
-            rounded, "looks like a long id that a spreadsheet has rounded. Ids may have merged."
-        )
+        self.refuse(SHEET_ERROR.fullmatch, "is a spreadsheet's error.")
+        self.warn(ROUNDED.fullmatch, "looks like a long id that a spreadsheet has rounded.")
         known = set(self.texts)
         self.warn(
             lambda text: text.endswith(".0") and text[:-2] in known,
@@ -126,8 +123,9 @@ class Column:
         if not filled or any(map(CODE.fullmatch, filled)):
             return False
         words = {text for text in filled if not readings(text)}
-        counts = pd.Series(np.bincount(self.codes, minlength=len(self.texts)), self.texts)
-        if words and 2 * counts[list(words)].sum() < counts[list(set(filled))].sum():
+        n_words = self.spread([text in words for text in self.texts]).sum()
+        n_gaps = self.spread([text.lower() in MISSING for text in self.texts]).sum()
+        if 0 < 2 * n_words < len(self.codes) - n_gaps:
             self.warn(words.__contains__, "is not a number, so the whole column is kept as text.")
         elif words and all(map(WITH_UNIT.fullmatch, words)):
             self.warn(words.__contains__, "has a unit, so the whole column is kept as text.")
@@ -143,9 +141,7 @@ class Column:
         for text in self.texts:
             found = readings(text)
             if len(set(found.values())) > 1 and decimal is None:
-                self.refuse(
-                    text.__eq__,
-                    f"could be {found['.']:g} or {found[',']:g}. Give decimal='.' or decimal=','.",
-                )
+                either = f"could be {found['.']:g} or {found[',']:g}."
+                self.refuse(text.__eq__, f"{either} Give decimal='.' or decimal=','.")
             values.append(found.get(decimal or ".", next(iter(found.values()), math.nan)))
         return self.spread(values)
