@@ -41,6 +41,9 @@ def test_the_blank_edition_runs_and_its_sliders_reach_their_ends(path, tmp_path)
     solved = editions.read(path)
     blank = editions.student_edition(solved)
     n_sliders = sum(len(re.findall(r"^explore\(", c.source, re.M)) for c in code_cells(solved))
+    if path.name[:2] in exercises.project_numbers():  # its sliders run the learner's own code
+        answers = [cell.source for cell in solved.cells if markers.has_solution(cell.source)]
+        blank.cells += map(nbformat.v4.new_code_cell, answers)
     blank.cells.append(nbformat.v4.new_code_cell(DRIVE_SLIDERS))
     NotebookClient(blank, timeout=600).execute(cwd=tmp_path)
 

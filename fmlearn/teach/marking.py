@@ -38,6 +38,7 @@ class Exercise:
     oracle      gives the right result.
     case        `case(rng, size)` makes the arguments, by name and in order, for a size from 1 to 6.
     mistakes    maps a message to a function that makes that mistake.
+    difficulty  is 1, 2 or 3: the number of stars that end the exercise's heading in the lesson.
     examples    are fixed cases, as tuples of arguments: the lesson's own, and the edges. A list
                 becomes an array where `case` makes one.
     in_place    names the arguments that an answer may change. An exercise that has examples fails
@@ -54,6 +55,7 @@ class Exercise:
     hints: Sequence[str] = ()
     mistakes: Mapping[str, Function] = field(default_factory=dict)
     _: KW_ONLY
+    difficulty: Literal[1, 2, 3] = 1
     examples: Sequence[tuple[Any, ...]] = ()
     in_place: Collection[str] = ()
     rules: Sequence[Rule] = ()

@@ -1,8 +1,12 @@
-"""The lessons' exercises. The one with the id "03-step" is in `lesson03.EXERCISES`."""
+"""The lessons' exercises. The one with the id "03-step" is in `lesson03.EXERCISES`.
+
+The projects' stages are here too: "P1-epoch" is in `lessonP1.EXERCISES`.
+"""
 
 import difflib
 import importlib
 import pkgutil
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -10,25 +14,39 @@ import numpy as np
 from fmlearn.teach.marking import Exercise
 
 
+def module_of(number: str) -> ModuleType:
+    return importlib.import_module(f"{__name__}.lesson{number}")
+
+
 def of_lesson(number: str) -> list[Exercise]:
-    return importlib.import_module(f"{__name__}.lesson{number}").EXERCISES
+    return module_of(number).EXERCISES
 
 
-def lesson_numbers() -> list[str]:
+def _all_numbers() -> list[str]:
     names = [module.name for module in pkgutil.iter_modules(__path__)]
     return sorted(name.removeprefix("lesson") for name in names if name.startswith("lesson"))
 
 
+def lesson_numbers() -> list[str]:
+    return [number for number in _all_numbers() if number.isdigit()]
+
+
+def project_numbers() -> list[str]:
+    return [number for number in _all_numbers() if not number.isdigit()]
+
+
 def every_exercise() -> list[Exercise]:
+    """Those of the lessons. A project's stages are a kind of their own: see `teach.projects`."""
     return [exercise for number in lesson_numbers() for exercise in of_lesson(number)]
 
 
 def find(exercise_id: str) -> Exercise:
     number = str(exercise_id)[:2]
-    for exercise in of_lesson(number) if number in lesson_numbers() else []:
+    for exercise in of_lesson(number) if number in _all_numbers() else []:
         if exercise.id == exercise_id:
             return exercise
-    near = difflib.get_close_matches(str(exercise_id), [e.id for e in every_exercise()], n=1)
+    ids = [exercise.id for number in _all_numbers() for exercise in of_lesson(number)]
+    near = difflib.get_close_matches(str(exercise_id), ids, n=1)
     guess = f" Did you mean {near[0]!r}?" if near else ""
     raise ValueError(f"No exercise has the id {exercise_id!r}.{guess}")
 

@@ -1,0 +1,40 @@
+"""What several projects ask of an answer, besides the right numbers."""
+
+from collections.abc import Callable
+from numbers import Integral, Real
+from typing import Any
+
+from fmlearn.teach.growth import processor_seconds
+from fmlearn.teach.marking import Function, Rule
+from fmlearn.teach.projects.guard import Fault
+
+SIZES = [(300, 10_000), (2000, 100_000), (8000, 200_000)]  # a very slow answer fails on the first
+
+
+def costs_add(arguments: Callable[[int, int], tuple[Any, ...]], objection: str) -> Rule:
+    """On `arguments(rows, table)`, the cost is that of the rows plus the table, not their product.
+
+    The answer is compared only with itself, so the speed of the machine does not matter.
+    """
+
+    def rule(answer: Function) -> str | None:
+        def seconds(rows: int, table: int) -> float:
+            return processor_seconds(answer, *arguments(rows, table))
+
+        for rows, table in SIZES:
+            limit = 0.03 + 3 * (seconds(rows, 10) + seconds(10, table))
+            if all(seconds(rows, table) > limit for _ in range(2)):
+                return f"the values are right, but the cost is quadratic: {objection}"
+        return None
+
+    return rule
+
+
+def require_settings(settings: Any, **ranges: tuple[float, float]) -> None:
+    """A milestone's settings are a dictionary of these numbers, whole ones if the range is."""
+    if not isinstance(settings, dict) or set(settings) != set(ranges):
+        raise Fault(f"SETTINGS should be a dictionary with the keys {list(ranges)}.")
+    for name, (low, high) in ranges.items():
+        kind, wanted = (Integral, "whole number") if isinstance(high, int) else (Real, "number")
+        if not (isinstance(settings[name], kind) and low <= settings[name] <= high):
+            raise Fault(f"SETTINGS[{name!r}] should be a {wanted} from {low:g} to {high:g}.")
