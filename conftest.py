@@ -47,6 +47,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.path.suffix == ".ipynb":  # a lesson's cells share one kernel, so one worker
             item.add_marker(pytest.mark.xdist_group(item.path.stem))
+            # nbval skips a PNG, whose bytes depend on the machine, but not one inside HTML.
+            item.parent.sanitize_patterns[r'width="\d+" height="\d+" style=[^>]+'] = ""
 
 
 def pytest_runtest_setup(item):

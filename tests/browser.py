@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -12,10 +13,13 @@ from playwright.sync_api import sync_playwright
 
 CHROMIUM = os.environ.get("FMLEARN_CHROMIUM") or shutil.which("chromium")
 PANEL = "jupyterapp.shell.currentWidget"
+MAIN = ("-c", "from fmlearn.cli import main; main()")
+PATIENCE = 180_000  # ms
+PICTURE = ".jupyter-widgets img"
 
 
 @contextlib.contextmanager
-def lab(scratch, command=(sys.executable, "-c", "from fmlearn.cli import main; main()")):
+def lab(scratch, command=(sys.executable, *MAIN)):
     """Start `fmlearn lab` on scratch/work, and yield the server's details once it listens."""
     private = ("RUNTIME_DIR", "CONFIG_DIR")
     env = os.environ | {f"JUPYTER_{name}": str(scratch / name) for name in private}
@@ -41,7 +45,7 @@ def chromium(height=1000):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu"])
         page = browser.new_page(viewport={"width": 1400, "height": height})
-        page.set_default_timeout(180_000)
+        page.set_default_timeout(PATIENCE)
         yield page
         browser.close()
 
@@ -62,29 +66,40 @@ def run_all(page):
     page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
 
 
-def slider_cells(page):
-    """Scroll to each cell that calls `explore`, and yield its function's name and its output."""
+def slider_names(page):
+    """For each cell that calls `explore`, its function's name and the cell's index."""
     sources = page.evaluate(f"{PANEL}.content.widgets.map(c => c.model.sharedModel.source)")
-    for index, source in enumerate(sources):
-        if "\nexplore(" in "\n" + source:
-            page.evaluate(f"{PANEL}.content.activeCellIndex = {index}")
-            page.evaluate(f"{PANEL}.content.scrollToItem({index}, 'end')")
-            output = page.locator(".jp-Cell.jp-mod-active .jp-OutputArea:visible")
-            output.locator("img.widget-image").scroll_into_view_if_needed()
-            yield source.split("explore(")[1].split(",")[0].strip(), output
+    calls = (re.search(r"^explore\(\s*(\w+)", source, re.M) for source in sources)
+    return {call[1]: index for index, call in enumerate(calls) if call}
+
+
+def slider_output(page, name):
+    """Scroll to the cell that explores this function, and return its output once it is drawn."""
+    index = slider_names(page)[name]
+    page.evaluate(f"{PANEL}.content.activeCellIndex = {index}")
+    page.evaluate(f"{PANEL}.content.scrollToItem({index}, 'end')")
+    output = page.locator(".jp-Cell.jp-mod-active .jp-OutputArea:visible")
+    output.locator(PICTURE).wait_for()
+    return output
 
 
 def press(control, output, key):
     """Press a key on a control. Returns the milliseconds until the new picture has loaded."""
-    picture = output.locator("img.widget-image")
-    picture.evaluate(
-        """image => { window.drawn = new Promise(done => {
-            let start;
-            document.addEventListener('keydown', () => start = performance.now(),
-                                      {once: true, capture: true});
-            image.addEventListener('load', () => done(performance.now() - start), {once: true});
+    output.evaluate(
+        """output => { window.drawn = new Promise(done => {
+            const first = {once: true, capture: true};
+            document.addEventListener('keydown', () => {
+                const start = performance.now();
+                output.addEventListener('load', () => done(performance.now() - start), first);
+            }, first);
             setTimeout(() => done(null), 60000);
         }) }"""
     )
     control.press(key)
     return output.page.evaluate("window.drawn")
+
+
+def run_cell(page, index):
+    """Start a cell, without waiting for it to finish."""
+    page.evaluate(f"{PANEL}.content.activeCellIndex = {index}")
+    page.evaluate("void jupyterapp.commands.execute('notebook:run-cell')")

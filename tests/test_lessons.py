@@ -18,10 +18,13 @@ def drive():
     for name, explorer in explorers.items():
         pictures = set()
         for settings in explorer.extremes():
-            explorer.render(settings)
-            assert not {"nan", "inf"} & set(explorer.caption.replace(",", " ").split()), settings
-            pictures.add(explorer.picture.value)
+            picture = explorer.render(settings)
+            assert not {"nan", "inf"} & set(picture.caption.replace(",", " ").split()), settings
+            pictures.add(picture.png)
         assert len(pictures) > 1, f"the controls of {name} change nothing"
+        for settings in (explorer.start, *explorer.named):
+            curves = explorer.render(settings).curves
+            assert all(c.is_inside for c in curves), f"a curve leaves its chart: {name}, {settings}"
     return len(explorers)
 
 print(drive())

@@ -1,6 +1,7 @@
 """The workbook's look, and the plots that several lessons share."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import matplotlib as mpl
@@ -8,6 +9,9 @@ import numpy as np
 import pandas as pd
 from matplotlib import ticker
 from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+
+from fmlearn.teach import pictures
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
@@ -34,11 +38,37 @@ def use_style() -> None:
     pd.set_option("display.html.use_mathjax", False)  # a title with two $ signs is no formula
 
 
-def panels(n: int = 1, height: float = 3.3) -> Any:
-    """The axes of a new figure: one, or an array of n side by side."""
+def panels(n: int = 1, height: float = 3.3, alt: str = "") -> Any:
+    """The axes of a new figure: one, or an array of n side by side. `alt` is as for `describe`."""
     import matplotlib.pyplot as plt
 
-    return plt.subplots(1, n, figsize=(6.4 if n == 1 else 9, height), layout="constrained")[1]
+    _, axes = plt.subplots(1, n, figsize=(6.4 if n == 1 else 9, height), layout="constrained")
+    if alt:
+        describe(alt)
+    return axes
+
+
+def describe(alt: str) -> None:
+    """Give the latest figure its alt text: what to see in it, for a reader who cannot see it."""
+    import matplotlib.pyplot as plt
+
+    figure = plt.gcf()
+    vars(figure)["_ipython_display_"] = partial(pictures.show_figure, figure, alt)
+
+
+def y_range(ax: Axes, low: float, high: float) -> None:
+    """Show at least from low to high, and more if a line that is already drawn needs it.
+
+    The range grows by quarters of itself, so that it seldom changes between similar settings.
+    """
+    scale = ax.yaxis.get_transform()  # on a log scale, quarters of the logarithms
+    heights = np.concatenate([[low, high], *(line.get_ydata() for line in ax.lines)])
+    values = scale.transform(heights[heights > 0] if ax.get_yscale() == "log" else heights)
+    (bottom, top), values = values[:2], values[np.isfinite(values)]
+    step = (top - bottom) / 4
+    below, above = np.ceil((bottom - values.min()) / step), np.ceil((values.max() - top) / step)
+    limits = scale.inverted().transform(np.array([bottom - below * step, top + above * step]))
+    ax.set_ylim(*limits)
 
 
 def log_scale(ax: Axes, which: str) -> None:
@@ -72,13 +102,12 @@ def learning_curve(
             "color": {"train": BLUE, "validation": ORANGE}.get(str(name)),
             "label": name,
         }
-        ax.plot(errors.index, errors, "o-" if len(curve) < 8 else "-", **style)
+        marks = "o-" if len(curve) < 8 else "-"
+        ax.plot(errors.index.to_numpy(), errors.to_numpy(), marks, **style)
     for (name, level), dashes in zip((baselines or {}).items(), ["--", ":", "-."]):
         ax.axhline(level, color=GREY, linestyle=dashes, linewidth=1, label=name)
-    if ylim and len(curve):
-        ax.set_ylim(
-            min(ylim[0], 0.97 * curve.min().min()), max(ylim[1], curve.iloc[-1].max() * 1.03)
-        )
+    if ylim:
+        y_range(ax, *ylim)
     ax.xaxis.set_major_locator(ticker.MaxNLocator(6, integer=True, min_n_ticks=1))
     ax.set(xlabel="epoch", ylabel=ylabel)
     ax.legend()
@@ -93,9 +122,7 @@ def curve_and_close_up(
 ) -> None:
     """Both curves, and beside them the validation curve alone, where small changes show."""
     learning_curve(left, curve, ylim=(0.7, 1.0))
-    learning_curve(right, curve[["validation"]], baselines)
-    errors = curve["validation"]
-    right.set_ylim(min(zoom[0], errors.min() - 0.005), max(zoom[1], errors.iloc[-1] + 0.005))
+    learning_curve(right, curve[["validation"]], baselines, ylim=zoom)
     right.set_title("Close up")
 
 
@@ -124,7 +151,10 @@ def ranked(
 ) -> None:
     """A list as bars, first at the top, with each label written on its bar."""
     lengths = list(values)
-    ax.barh(range(len(lengths)), lengths, color=SKY, alpha=0.45)
+    # One collection is drawn several times faster than `barh`'s separate bars.
+    bars = [[(0, y - 0.4), (x, y - 0.4), (x, y + 0.4), (0, y + 0.4)] for y, x in enumerate(lengths)]
+    ax.add_collection(PolyCollection(bars, color=SKY, alpha=0.45, linewidth=0))
+    ax.collections[-1].sticky_edges.x.append(0)
     place = {"transform": ax.get_yaxis_transform(), "va": "center", "fontsize": 9}
     for row, (label, length) in enumerate(zip(labels, lengths)):
         ax.text(0.01, row, shorten(label, 40), place, parse_math=False)

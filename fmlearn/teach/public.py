@@ -1,7 +1,22 @@
 """The names that `from fmlearn.teach import ...` offers, and where each is defined."""
 
 from fmlearn.teach import plots
+from fmlearn.teach.controls import choice, log_slider, pick, play, slider
+from fmlearn.teach.my_ratings import saved_ratings
 from fmlearn.teach.practice import check, hint, solution
-from fmlearn.teach.sliders import choice, explore, log_slider, slider
+from fmlearn.teach.sliders import explore, in_stages
 
-__all__ = ["check", "choice", "explore", "hint", "log_slider", "plots", "slider", "solution"]
+__all__ = [
+    "check",
+    "choice",
+    "explore",
+    "hint",
+    "in_stages",
+    "log_slider",
+    "pick",
+    "play",
+    "plots",
+    "saved_ratings",
+    "slider",
+    "solution",
+]

@@ -36,7 +36,8 @@ def averaging(ax: Axes, curves: pd.DataFrame, level: float, last: int) -> None:
     for name, errors in curves.items():
         ax.plot(errors, label=name)
     ax.axhline(level, color=plots.GREY, linestyle="--", linewidth=1, label="MF by SGD")
-    ax.set(xlabel="sweep", ylabel="validation RMSE", xlim=(0, last), ylim=(0.86, 1.1))
+    ax.set(xlabel="sweep", ylabel="validation RMSE", xlim=(0, last))
+    plots.y_range(ax, 0.86, 1.1)
     ax.legend(loc="upper left", ncols=3)
 
 
