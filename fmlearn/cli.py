@@ -1,6 +1,7 @@
 """The `fmlearn` command."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -13,9 +14,13 @@ WORKBOOK = Path("workbook")
 
 
 def main(argv: Sequence[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows is cp1252, which has no ✓
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     argv, for_jupyter = list(sys.argv[1:] if argv is None else argv), list[str]()
     if argv[:1] == ["lab"]:
-        argv[1:], for_jupyter = split_lab_options(argv[1:])
+        from fmlearn.lab import split_options
+
+        argv[1:], for_jupyter = split_options(argv[1:])
     arguments = _parser().parse_args(argv, argparse.Namespace(jupyter_options=for_jupyter))
     try:
         arguments.run(arguments)
@@ -25,64 +30,53 @@ def main(argv: Sequence[str] | None = None) -> None:
         sys.exit(130)
 
 
-def split_lab_options(words: Sequence[str]) -> tuple[list[str], list[str]]:
-    """Ours and JupyterLab's. The 8890 of `--port 8890` is no folder, but `--debug work` has one."""
-    from jupyter_server import serverapp
-    from jupyterlab.labapp import LabApp
+def _lab(arguments: argparse.Namespace) -> None:
+    from fmlearn import lab
+    from fmlearn.teach import workbook
+    from fmlearn.update.files import update
 
-    flags = {*LabApp.flags, *serverapp.flags}
-    ours, theirs, is_value = list[str](), list[str](), False
-    for word in words:
-        is_option = word.startswith("-") and word not in ("-h", "--help")
-        (theirs if is_option or is_value else ours).append(word)
-        is_value = is_option and "=" not in word and word.lstrip("-") not in flags
-    return ours, theirs
+    folder = arguments.folder.expanduser().resolve()
+    if folder.exists():
+        update(folder)
+    added = workbook.add_missing_lessons(folder)
+    print(f"Your workbook is in {folder} ({len(added)} lessons added).")
+    print("Leave this window open while you work. Ctrl+C stops JupyterLab.", flush=True)
+    lab.launch(folder, arguments.jupyter_options)
 
 
-def open_lab(folder: Path, jupyter_options: list[str]) -> None:
-    from jupyterlab.labapp import LabApp
+def _update(arguments: argparse.Namespace) -> None:
+    from fmlearn.teach import editions, workbook
+    from fmlearn.update.files import update
 
-    from fmlearn.teach import editions
-
-    folder = folder.expanduser().resolve()
-    added = editions.add_missing_lessons(folder)
-    print(f"Your workbook is in {folder} ({len(added)} lessons added).", flush=True)
-    try:
-        LabApp.launch_instance(
-            [
-                f"--ServerApp.root_dir={folder}",
-                f"--LabApp.default_url=/lab/tree/{editions.lessons()[0].name}",
-                "--ContentsManager.pre_save_hook=fmlearn.teach.editions.before_save",
-                *jupyter_options,
-            ]
-        )
-    except SystemExit as end:
-        is_root = hasattr(os, "geteuid") and os.geteuid() == 0
-        if end.code and is_root and "--allow-root" not in jupyter_options:
-            raise ValueError(
-                "JupyterLab runs as root only with --allow-root. In a container, pass"
-                " --allow-root --no-browser --ip=0.0.0.0, and publish its port to this machine"
-                " alone (docker run -p 127.0.0.1:8888:8888)."
-            ) from None
-        raise
+    folder = _workbook(arguments.folder)
+    if not any(folder.glob("*.ipynb")):
+        raise ValueError(f"{folder.resolve()} holds no lessons. Name your workbook's folder.")
+    if update(folder):
+        raise OSError("Not every lesson could be updated. Nothing is lost.")
+    # The first lesson links to all the others. A hand-out without it stays as it was chosen.
+    if (folder / editions.lessons()[0].name).exists():
+        for path in workbook.add_missing_lessons(folder):
+            print(f"{path.name}: added.")
 
 
 def _progress(arguments: argparse.Namespace) -> None:
-    from fmlearn.teach.progress import progress
+    from fmlearn.teach.tally import progress
 
     progress(_workbook(arguments.folder))
 
 
 def _fresh(arguments: argparse.Namespace) -> None:
-    from fmlearn.teach import editions
+    from fmlearn.teach.workbook import fresh
 
-    new, old = editions.fresh_copy(arguments.lesson, _workbook(arguments.folder))
-    print(f"{new} is a fresh copy." + (f" Your work is kept in {old}." if old else ""))
+    fresh(arguments.lesson, _workbook(arguments.folder))
 
 
 def _workbook(folder: Path | None) -> Path:
-    """A terminal inside JupyterLab is in the workbook already."""
-    return folder or (Path() if any(Path().glob("[0-9P][0-9]-*.ipynb")) else WORKBOOK)
+    """The folder named, or this one, or the one that JupyterLab has open, or the usual one."""
+    if folder:
+        return folder.expanduser()
+    places = [Path(), Path(os.environ.get("JUPYTER_SERVER_ROOT", "."))]  # set in its terminals
+    return next((place for place in places if any(place.glob("[0-9P][0-9]-*.ipynb"))), WORKBOOK)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -95,20 +89,24 @@ def _parser() -> argparse.ArgumentParser:
         return sub.add_argument
 
     folder: dict[str, Any] = {"metavar": "FOLDER", "type": Path}
+    which = "default: this folder, or the one that JupyterLab has open, or workbook"
     add = command(
         "lab",
-        lambda arguments: open_lab(arguments.folder, arguments.jupyter_options),
-        "Open the workbook in JupyterLab. Missing lessons are added; no file is overwritten.",
+        _lab,
+        "Open the workbook in JupyterLab. Missing lessons are added, and outdated ones updated.",
         usage="%(prog)s [FOLDER] [JupyterLab's options, such as --no-browser --port=8890]",
     )
     add("folder", **folder, nargs="?", default=WORKBOOK, help="default: workbook")
 
+    add = command("update", _update, "Carry your work into the current edition of each lesson.")
+    add("folder", **folder, nargs="?", help=which)
+
     add = command("progress", _progress, "Show which exercises you have passed.")
-    add("folder", **folder, nargs="?", help="default: here, or workbook")
+    add("folder", **folder, nargs="?", help=which)
 
     add = command("fresh", _fresh, "Start a lesson again. Your old copy is kept.")
     add("lesson", metavar="LESSON", help="its number, such as 3 or P1")
-    add("folder", **folder, nargs="?", help="default: here, or workbook")
+    add("folder", **folder, nargs="?", help=which)
 
     options.add_commands(command)
     return parser

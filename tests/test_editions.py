@@ -1,21 +1,25 @@
+import os
 import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 from types import SimpleNamespace
 
 import nbformat
 import pytest
 from classes import save
+from nbformat.v4 import new_code_cell, new_output
 
 import fmlearn
 from fmlearn import resources
-from fmlearn.cli import main, split_lab_options
-from fmlearn.teach import editions, exercises
+from fmlearn.cli import main
+from fmlearn.lab import launch, split_options
+from fmlearn.teach import editions, exercises, workbook
 
 
 def test_the_student_edition_has_no_solutions_and_no_outputs(tmp_path):
-    added = editions.add_missing_lessons(tmp_path / "work")
+    added = workbook.add_missing_lessons(tmp_path / "work")
     assert [path.name for path in added] == [path.name for path in editions.lessons()]
     assert (tmp_path / "work" / ".gitignore").read_text() == "*\n"
     for path in added:
@@ -25,21 +29,21 @@ def test_the_student_edition_has_no_solutions_and_no_outputs(tmp_path):
 
 
 def test_a_learners_files_are_never_overwritten(tmp_path):
-    first, second, *_ = editions.add_missing_lessons(tmp_path)
+    first, second, *_ = workbook.add_missing_lessons(tmp_path)
     first.write_text("my work")
     second.unlink()
-    assert editions.add_missing_lessons(tmp_path) == [second]
+    assert workbook.add_missing_lessons(tmp_path) == [second]
     assert first.read_text() == "my work"
     assert not (tmp_path / ".gitignore").exists()  # the folder was the learner's own
 
 
 def test_the_solved_lessons_are_no_place_to_work():
     with pytest.raises(ValueError, match="solved lessons"):
-        editions.add_missing_lessons(resources.NOTEBOOKS)
+        workbook.add_missing_lessons(resources.NOTEBOOKS)
 
 
 def test_a_fresh_copy_keeps_every_old_one(tmp_path, monkeypatch):
-    editions.add_missing_lessons(tmp_path / "workbook")
+    workbook.add_missing_lessons(tmp_path / "workbook")
     lesson = tmp_path / "workbook" / "03-gradient-descent.ipynb"
     blank = lesson.read_bytes()
     for work, here in (("first go", tmp_path), ("second go", lesson.parent)):
@@ -53,20 +57,26 @@ def test_a_fresh_copy_keeps_every_old_one(tmp_path, monkeypatch):
         main(["fresh", "3", str(resources.NOTEBOOKS)])
 
 
-def test_progress_counts_the_learners_checks_and_not_the_demonstrations(tmp_path, capsys):
-    start = editions.read(editions.find_lesson("0"))  # shows a failing check of 00-miss
-    for cell in start.cells:
-        if "average_miss" in cell.source:
-            cell.outputs = []
-        elif "00-dot" in cell.source and cell.cell_type == "code":
-            cell.outputs[0].text = "✗ 00-dot: the result differs."
-    nbformat.write(start, tmp_path / "00-start-here.ipynb")
-    shutil.copy(editions.find_lesson("3"), tmp_path)
-    (tmp_path / "09-linear-time.ipynb").write_text("damaged")
+def test_progress_counts_the_learners_checks_and_not_the_demonstrations(
+    tmp_path, monkeypatch, capsys
+):
+    monkeypatch.setattr(resources, "NOTEBOOKS", tmp_path / "solved")
+    ids = ["miss", "dot", "list"]
+    made = {n: [SimpleNamespace(id=f"{n}-{name}") for name in ids] for n in ("00", "09")}
+    monkeypatch.setattr(exercises, "of_lesson", made.get)
+    for name in ("00-start.ipynb", "09-other.ipynb"):
+        save(tmp_path / "solved" / name, "demonstration")
+    start, other = workbook.add_missing_lessons(tmp_path)
+    other.write_text("damaged")
+    lesson = editions.read(start)
+    lesson.cells += [new_code_cell("wrong"), new_code_cell("right")]
+    for cell, text in zip(lesson.cells, ["✓ 00-miss:", "✗ 00-dot:\n✗ 00-list:", "✓ 00-list:"]):
+        cell.outputs = [new_output("stream", text=text)]
+    nbformat.write(lesson, start)
     main(["progress", str(tmp_path)])
     lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
-    assert lines[:2] == ["00-start-here ○ ✗ ✓", "03-gradient-descent ✓ ✓ ✓ ✓"]
-    assert "cannot be read" in lines[2] and lines[4] == "5 of 7 exercises passed. Next: 00-miss."
+    assert "09-other.ipynb cannot be read" in lines[0] and lines[1] == "00-start ○ ✗ ✓"
+    assert lines[3] == "1 of 3 exercises passed. Next: 00-miss."
 
 
 @pytest.mark.parametrize(
@@ -82,10 +92,11 @@ def test_progress_counts_the_learners_checks_and_not_the_demonstrations(tmp_path
 )
 def test_jupyterlabs_options_may_stand_on_either_side_of_the_folder(words, ours):
     theirs = [word for word in words.split() if word not in ours]
-    assert split_lab_options(words.split()) == (ours, theirs)
+    assert split_options(words.split()) == (ours, theirs)
 
 
 def test_root_is_told_what_to_pass(tmp_path, monkeypatch):
+    monkeypatch.setattr("os.environ", dict(os.environ))
     monkeypatch.setattr("os.geteuid", lambda: 0, raising=False)
     monkeypatch.setattr("jupyterlab.labapp.LabApp.launch_instance", lambda _: sys.exit(1))
     with pytest.raises(SystemExit, match="pass --allow-root"):
@@ -102,7 +113,7 @@ def test_a_project_works_wherever_a_lesson_does(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(exercises, "of_lesson", lambda n: [SimpleNamespace(id=f"{n}-epoch")])
     assert editions.find_lesson("p1") == editions.find_lesson("P1") == solved / "P1-build.ipynb"
     assert editions.solved_source("P1-epoch") == "def epoch():\n    return 1"
-    editions.add_missing_lessons(tmp_path / "work")
+    workbook.add_missing_lessons(tmp_path / "work")
     main(["progress", str(tmp_path / "work")])
     assert re.findall(r"^(..)-", capsys.readouterr().out, re.M) == ["04", "P1", "05"]
 
@@ -131,3 +142,34 @@ def test_every_public_name_is_found_on_first_use(package):
 def test_the_models_load_neither_matplotlib_nor_jupyter():
     code = "from fmlearn import *; import sys; assert not {*sys.modules} & {'matplotlib', 'zmq'}"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_output_may_be_piped_on_windows(tmp_path):
+    workbook.add_missing_lessons(tmp_path / "기생충")
+    for words, expected in ((["progress"], "○"), (["fresh", "3"], "기생충")):
+        command = [sys.executable, "-m", "fmlearn", *words, tmp_path / "기생충"]
+        env = os.environ | {"PYTHONIOENCODING": "cp1252"}
+        assert expected in subprocess.check_output(command, env=env).decode()
+
+
+def test_a_lesson_that_may_be_open_is_not_replaced_and_both_copies_count(
+    tmp_path, monkeypatch, capsys
+):
+    servers = [{"root_dir": str(tmp_path)}]
+    monkeypatch.setattr("jupyter_server.serverapp.list_running_servers", lambda: servers)
+    path = Path(shutil.copy(editions.find_lesson("3"), tmp_path))
+    main(["fresh", "3", str(tmp_path)])
+    assert path.read_bytes() == editions.find_lesson("3").read_bytes()
+    assert path.with_stem(f"{path.stem}-again-1").exists()
+    main(["progress", str(tmp_path)])
+    assert "That is all of them." in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("value", "is_a_file"), [("data.zip", True), ("ml-100k", False)])
+def test_lab_tells_kernels_where_a_relative_path_leads(tmp_path, monkeypatch, value, is_a_file):
+    monkeypatch.chdir(tmp_path)
+    Path("data.zip").touch()
+    monkeypatch.setattr("os.environ", {**os.environ, "FMLEARN_ML100K": value})
+    monkeypatch.setattr("jupyterlab.labapp.LabApp.launch_instance", lambda _: None)
+    launch(tmp_path / "far" / "away", [])
+    assert os.environ["FMLEARN_ML100K"] == (str(Path.cwd() / value) if is_a_file else value)

@@ -1,16 +1,17 @@
 """Editions of the lessons. The solved notebooks are the only source; the rest is derived."""
 
+from __future__ import annotations
+
 import copy
-import itertools
 import re
 from pathlib import Path
-from typing import Any
-
-import nbformat
-from nbformat import NotebookNode
+from typing import TYPE_CHECKING, Any
 
 from fmlearn import resources
-from fmlearn.teach import markers
+from fmlearn.teach import markers, stamps
+
+if TYPE_CHECKING:
+    from nbformat import NotebookNode
 
 WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 CHECK = re.compile(r"""^check\(\s*["']([^"']+)["']""", re.M)
@@ -31,16 +32,27 @@ def find_lesson(name: str) -> Path:
 
 
 def read(path: Path) -> NotebookNode:
+    import nbformat  # slow to import, and most runs of a lesson never need it
+
     return nbformat.read(path, as_version=4)
 
 
+def to_bytes(notebook: NotebookNode) -> bytes:
+    import nbformat
+
+    return (nbformat.writes(notebook) + "\n").encode(errors="backslashreplace")
+
+
 def student_edition(lesson: NotebookNode) -> NotebookNode:
-    """A copy with no solutions and no outputs."""
-    edition = copy.deepcopy(lesson)
+    """A copy with no solutions and no outputs, stamped so that a later edition can update it."""
+    edition, given = copy.deepcopy(lesson), []
     for cell in edition.cells:
+        exercises = CHECK.findall(cell.source) if markers.has_solution(cell.source) else []
         if cell.cell_type == "code":
             source = markers.blank(cell.source, is_code=True)
             cell.update(source=source, outputs=[], execution_count=None)
+        given.append(stamps.Given(cell.id, stamps.fingerprint(cell), *exercises[:1]))
+    stamps.write(edition, given)
     return edition
 
 
@@ -54,40 +66,6 @@ def solved_source(exercise_id: str) -> str:
     )
     solved = markers.unfenced(CHECK.split(source)[0])
     return re.sub(r"^\w+ = \.\.\..*\n", "", solved, flags=re.M).strip()
-
-
-def add_missing_lessons(folder: Path) -> list[Path]:
-    """Write the student edition of each lesson that the folder lacks, and return their paths."""
-    _refuse_solved(folder)
-    if not folder.exists():
-        folder.mkdir(parents=True)
-        (folder / ".gitignore").write_text("*\n", encoding="utf-8")
-    missing = [lesson for lesson in lessons() if not (folder / lesson.name).exists()]
-    return [_write_blank(lesson, folder) for lesson in missing]
-
-
-def fresh_copy(name: str, folder: Path) -> tuple[Path, Path | None]:
-    """Write one lesson afresh. Returns its path, and the new name of the copy that was there."""
-    _refuse_solved(folder)
-    if not folder.is_dir():
-        raise ValueError(f"There is no workbook in {folder}. Name your workbook's folder.")
-    lesson, kept = find_lesson(name), None
-    if (folder / lesson.name).exists():
-        names = (folder / f"{lesson.stem}-old-{n}.ipynb" for n in itertools.count(1))
-        kept = (folder / lesson.name).rename(next(path for path in names if not path.exists()))
-    return _write_blank(lesson, folder), kept
-
-
-def _refuse_solved(folder: Path) -> None:
-    if folder.resolve() == resources.NOTEBOOKS:
-        raise ValueError(f"{folder} holds the solved lessons. Choose another folder to work in.")
-
-
-def _write_blank(lesson: Path, folder: Path) -> Path:
-    text = nbformat.writes(student_edition(read(lesson)))
-    with (folder / lesson.name).open("x", encoding="utf-8") as file:  # "x" can never overwrite
-        file.write(text + "\n")
-    return folder / lesson.name
 
 
 def strip_widgets(notebook: dict[str, Any]) -> None:

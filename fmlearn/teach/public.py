@@ -5,17 +5,21 @@ from fmlearn.teach.controls import choice, log_slider, pick, play, slider
 from fmlearn.teach.my_ratings import saved_ratings
 from fmlearn.teach.practice import check, hint, solution
 from fmlearn.teach.sliders import explore, in_stages
+from fmlearn.teach.tally import progress
+from fmlearn.teach.workbook import fresh
 
 __all__ = [
     "check",
     "choice",
     "explore",
+    "fresh",
     "hint",
     "in_stages",
     "log_slider",
     "pick",
     "play",
     "plots",
+    "progress",
     "saved_ratings",
     "slider",
     "solution",

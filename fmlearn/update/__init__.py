@@ -1,0 +1,1 @@
+"""`fmlearn update`: a learner's work, carried into the current edition of each lesson."""
