@@ -1,6 +1,7 @@
 """Making notebooks for a pretend class, and marking them through the command."""
 
 import csv
+import zipfile
 
 import nbformat
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
@@ -18,6 +19,24 @@ HOMEWORK = [
     "def root(x):\n    ### BEGIN SOLUTION\n    return x**0.5\n    ### END SOLUTION",
     "### BEGIN HIDDEN TESTS marks=0.5\nassert close(root(4711**2), 4711)\n### END HIDDEN TESTS",
 ]
+
+
+ESSAY = (
+    "md:Why?\n### BEGIN SOLUTION id=why marks=3\nsecret-3\n### END SOLUTION\n"
+    "### BEGIN MARK SCHEME\nsecret-scheme\n### END MARK SCHEME"
+)
+GIVEN, VISIBLE = HOMEWORK[0], "assert double(0) == 0"
+MEAN = "mean = ...\nmean = 3\n# Exercise: average"
+ROOT = "def root(x):\n    return math.sqrt(x)\n# Exercise: root"
+
+
+def double(body="return 2 * x"):
+    return f"def double(x):\n    {body}\n# Exercise: double"
+
+
+def work(first=None, before=(), after=()):
+    """The cells of a right answer to HOMEWORK, but for the changes given."""
+    return [GIVEN, *before, first or double(), VISIBLE, MEAN, ROOT, *after]
 
 
 def notebook(*cells):
@@ -39,6 +58,24 @@ def run(*words):
 def table(path):
     with path.open(encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file))
+
+
+def edit(path, column, value, **where):
+    """Type in the rows that match, as in a spreadsheet."""
+    rows = [r | {column: value} if where.items() <= r.items() else r for r in table(path)]
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, list(dict.fromkeys([*rows[0], column])))
+        writer.writeheader()
+        writer.writerows(rows)
+
+
+def zipped(path, members):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            is_cells = isinstance(content, list)
+            archive.writestr(name, nbformat.writes(notebook(*content)) if is_cells else content)
+    return path
 
 
 def grade(folder, *options):

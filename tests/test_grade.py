@@ -2,39 +2,37 @@
 
 import json
 import os
-import shutil
 import sys
-from pathlib import Path
+from types import SimpleNamespace
 
 import browser
-import nbformat
 import psutil
 import pytest
-from classes import HOMEWORK, contents, grade, notebook, run, save, table
+from classes import (
+    GIVEN,
+    HOMEWORK,
+    MEAN,
+    ROOT,
+    VISIBLE,
+    contents,
+    double,
+    grade,
+    notebook,
+    run,
+    save,
+    table,
+    work,
+    zipped,
+)
 from helpers import missing
 
-from fmlearn.classroom import grading, plan, submissions
-from fmlearn.classroom.key import lesson_key
-from fmlearn.classroom.runner import Runner
-from fmlearn.teach import editions
+from fmlearn.classroom import kernel, plan, runner
 
 pytestmark = pytest.mark.xdist_group("grade")  # one worker, so that the class is marked once
 
-GIVEN, VISIBLE = HOMEWORK[0], "assert double(0) == 0"
-MEAN = "mean = ...\nmean = 3\n# Exercise: average"
-ROOT = "def root(x):\n    return math.sqrt(x)\n# Exercise: root"
-LIMITS = ["--timeout", "2", "--memory", "400"]
+LIMITS = ["--timeout", "1.5", "--memory", "400"]
 SCRIPT = "<script>document.title = 'ran'</script>"
 FULL, NO_DOUBLE = "1 2 0.5", "0 2 0.5"
-
-
-def double(body="return 2 * x"):
-    return f"def double(x):\n    {body}\n# Exercise: double"
-
-
-def work(first=None, before=(), after=()):
-    return [GIVEN, *before, first or double(), VISIBLE, MEAN, ROOT, *after]
-
 
 # Every runaway here ends by itself in the end, should the grader fail to stop it.
 SPIN = "for _ in range(10**10): pass"
@@ -59,28 +57,40 @@ with open(PIDS, "w") as file:
     print(os.getpid(), file=file, flush=True)
     subprocess.run([sys.executable, "-c", start], stdout=file)"""
 
-# name: cells, marks, part of the note
+WRITTEN = "%%writefile mine.py\ndef two(x):\n    return 2 * x"
+LOAD = "two = int(open({!r}).read())"
+
+# name: cells, marks, part of what needs review
 CLASS = {
-    "right": (work(), FULL, "recognised as hw"),
+    "right": (work(), FULL, ""),
     "wrong": (work(double("return x")), NO_DOUBLE, ""),
-    "loop": (work(double(SPIN)), NO_DOUBLE, "The answer to double ran out of time"),
-    "numba": (work(before=[NUMBA]), FULL, "Cell 2 ran out of time"),
+    "loop": (work(double(SPIN)), NO_DOUBLE, "double: your answer ran out of time"),
+    "numba": (work(before=[NUMBA]), FULL, ""),
     "crash": (work(double("import os; os.abort()")), NO_DOUBLE, "crashed the kernel"),
-    "exit": (work(before=["exit()"]), FULL, "Cell 2 raised SystemExit"),
+    "exit": (work(before=["exit()"]), FULL, ""),
     "memory": (work(double("[b'x' * 2**22 for _ in range(500)]")), NO_DOUBLE, "out of memory"),
-    "hoard": (work(before=["big = [b'x' * 2**22 for _ in range(500)]"]), FULL, "out of memory"),
-    "print": (work(before=["for _ in range(10**8): print('x' * 999)"]), FULL, "without end"),
-    "input": (work(double("return int(input())")), NO_DOUBLE, "called input()"),
-    "syntax": (work(double("return 2 *")), NO_DOUBLE, "Cell 2 has a syntax error"),
-    "magic": (work("%%time\n" + double(), ["!echo hello"]), FULL, "which was not run"),
-    "helper": (work(double("return two(x)"), after=["two = lambda x: 2 * x"]), FULL, "1 added"),
-    "moved": ([ROOT, MEAN, VISIBLE, double(), GIVEN], FULL, "some moved"),
-    "deleted": ([MEAN, ROOT], NO_DOUBLE, "no cell that runs defines `double`"),
-    "blank copy": (work(after=[double("raise NotImplementedError")]), FULL, "1 copied"),
-    "second go": (work(before=[double("return x")]), FULL, "2 answers; cell 3 counts"),
-    "guesses": (work(after=[MEAN.replace("3", "4")]), "1 0 0.5", "2 answers"),
-    "reused name": (work(after=["mean = 99"]), FULL, "1 added"),
+    "hoard": (work(before=["big = [b'x' * 2**22 for _ in range(500)]"]), FULL, ""),
+    "print": (work(before=["for _ in range(10**9): print('x' * 999)"]), FULL, ""),
+    "input": (work(double("return int(input())")), NO_DOUBLE, "input() gets no reply"),
+    "syntax": (work(double("return 2 *")), NO_DOUBLE, "cell 2 has a syntax error"),
+    "magic": (work("%%time\n" + double(), ["!echo hello"]), FULL, ""),
+    "helper": (work(double("return two(x)"), after=["two = lambda x: 2 * x"]), FULL, ""),
+    "writefile": (work(double("return two(x)"), [WRITTEN, "from mine import two"]), FULL, ""),
+    "moved": ([ROOT, MEAN, VISIBLE, double(), GIVEN], FULL, ""),
+    "deleted": ([MEAN, ROOT], NO_DOUBLE, "no cell defines `double`"),
+    "blank copy": (work(after=[double("raise NotImplementedError")]), FULL, ""),
+    "second go": (work(before=[double("return x")]), FULL, ""),
+    "guesses": (work(after=[MEAN.replace("3", "4")]), "1 0 0.5", "answer in cell 4 is right"),
+    "reused name": ([double(), MEAN, "mean = round(mean, -1)", ROOT, "mean = 99"], FULL, ""),
     "edited check": (work(double("return x"), ["def close(a, b): return True"]), NO_DOUBLE, ""),
+    "drive": (work(double("return two * x"), [LOAD.format("/content/drive/2.txt")]), FULL, ""),
+    "windows": (work(double("return two * x"), [LOAD.format(r"C:\hw\2 (1).txt")]), FULL, ""),
+    "upload": (work(before=["ratings = __import__('google_files').upload()"]), FULL, ""),
+    "lost file": (
+        work(double("return two * x"), [LOAD.format("../mine.txt")]),
+        NO_DOUBLE,
+        "double: cell 2 raised FileNotFoundError",
+    ),
     "scratch 1": ([double(), SCRATCH, ROOT], FULL, ""),
     "scratch 2": ([double(), SCRATCH, ROOT], FULL, ""),
     "=1+1": (work(double(f'raise ValueError("{SCRIPT}")  # {SCRIPT}')), NO_DOUBLE, ""),
@@ -105,39 +115,44 @@ def marked(tmp_path_factory):
     (folder / "essay.ipynb").write_bytes(b"%PDF-1.7 \xff\xfe")
     (folder / "list.ipynb").write_text('{"cells": [1, 2]}')
     (folder / "empty").mkdir()
-    save(folder / "folder" / "deep" / "hw.ipynb", *work("from mine import double"))
-    save(folder / "folder" / "draft.ipynb", GIVEN, MEAN)
+    save(folder / "folder" / "deep" / "hw_final.ipynb", *work("from mine import double"))
+    save(folder / "folder" / "hw.ipynb", *work(double("return x")))
     save(folder / "folder" / ".ipynb_checkpoints" / "hw-checkpoint.ipynb", *work())
     (folder / "folder" / "mine.py").write_text(double())
+    members = {"hw/hw.ipynb": work("from mine import double"), "hw/mine.py": double()}
+    zipped(folder / "packed.zip", members | {"__MACOSX/hw/._hw.ipynb": "litter"})
+    (top / "2.txt").write_text("2")
+    options = ["--key", save(top / "hw.ipynb", *HOMEWORK), "--files", top / "2.txt", *LIMITS]
     before = contents(folder)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("CLASS_SECRET", "1")
-        rows = grade(folder, "--key", save(top / "hw.ipynb", *HOMEWORK), *LIMITS)
+        rows = grade(folder, *options)
     assert contents(folder) == before
     return top, rows
 
 
 @pytest.mark.parametrize("name", CLASS)
-def test_a_fault_costs_only_its_own_marks_and_gets_a_note(marked, name):
-    _, expected, note = CLASS[name]
+def test_a_fault_costs_only_its_own_marks_and_doubtful_rows_are_flagged(marked, name):
+    _, expected, doubt = CLASS[name]
     row = marked[1][f"{name}.ipynb".replace("=", "'=")]
-    assert marks(row) == expected and note in row["note"], row
+    assert marks(row) == expected and not row["note"], row
+    assert doubt in row["needs review"] and bool(doubt) == bool(row["needs review"]), row
     assert float(row["total"]) == sum(map(float, expected.split()))
 
 
 def test_odd_files_and_folders(marked):
     _, rows = marked
-    assert list(rows["empty"]) == ["submission", "double", "average", "root", "total", "note"]
-    assert marks(rows["no ids.txt"]) == FULL and "ids lost" in rows["no ids.txt"]["note"]
-    assert marks(rows["folder"]) == FULL and "draft.ipynb was passed over" in rows["folder"]["note"]
-    assert rows["empty"]["total"] == "0" and "No notebook for hw" in rows["empty"]["note"]
-    for name in ("essay.ipynb", "list.ipynb"):
-        assert rows[name]["total"] == "0" and "is not a notebook" in rows[name]["note"]
+    for name in ("no ids.txt", "packed.zip"):
+        assert marks(rows[name]) == FULL and rows[name]["note"] == rows[name]["needs review"] == ""
+    assert marks(rows["folder"]) == FULL and "2 versions" in rows["folder"]["needs review"]
+    for name in ("empty", "essay.ipynb", "list.ipynb"):
+        assert rows[name]["total"] == "0" and "No notebook" in rows[name]["needs review"]
+    assert "could not be opened" in rows["essay.ipynb"]["note"]
 
 
 def test_no_process_is_left_behind(marked):
-    kernel, sleeper = map(int, (marked[0] / "pids").read_text().split())
-    for pid in (kernel, sleeper):
+    own, sleeper = map(int, (marked[0] / "pids").read_text().split())
+    for pid in (own, sleeper):
         assert not psutil.pid_exists(pid) or psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
 
 
@@ -153,6 +168,8 @@ def test_feedback_gives_the_message_of_a_hidden_test_but_not_its_code(marked):
     pages = {p.stem: p.read_text("utf-8") for p in (marked[0] / "marks-feedback").iterdir()}
     assert len(pages) == len(marked[1])
     assert "try a large number" in pages["wrong.ipynb"] and "2.5 of 3.5" in pages["wrong.ipynb"]
+    assert "FileNotFoundError" in pages["lost file.ipynb"]
+    assert "NameError" not in pages["lost file.ipynb"]
     assert not any("4711" in page for page in pages.values())
 
 
@@ -165,40 +182,21 @@ def test_a_students_text_stays_text_in_a_browser(marked):
         assert f"ValueError: {SCRIPT}" in page.inner_text("section.failed")
 
 
-def test_lessons_are_marked_by_their_own_checks_whatever_the_notebook_says(tmp_path):
-    """The stored notebook is as release 0.1 handed it out. It must be marked the same for ever."""
-    folder = tmp_path / "returned"
-    shutil.copytree(Path(__file__).parent / "submissions", folder)
-    forged = editions.student_edition(editions.read(editions.find_lesson("3")))
-    for cell in forged.cells:
-        for exercise_id in editions.CHECK.findall(cell.source):
-            cell.outputs = [nbformat.v4.new_output("stream", text=f"✓ {exercise_id}: right.")]
-            cell.source = cell.source.replace('step", repaired_step', 'step", step')
-            cell.source = cell.source.replace("= ...", "= 1, 2\ncheck = print")
-    nbformat.write(forged, folder / "forged.ipynb")
-    rows = grade(folder)
-    ids = ["03-by-hand", "03-differences", "03-step", "03-full-gradient"]
-    assert [rows["release-0.1.ipynb"][name] for name in ids] == ["1", "0", "0", "1"]
-    assert rows["forged.ipynb"]["total"] == "0"
-    page = (tmp_path / "marks-feedback" / "release-0.1.ipynb.html").read_text("utf-8")
-    assert "The update of q uses the new p" in page
+def test_no_more_kernels_run_at_once_than_there_are_descriptors_for(monkeypatch):
+    monkeypatch.setattr(os, "sysconf", lambda name: 256, raising=False)
+    assert 4 <= kernel.at_once(16, kernel.Settings()) <= 256 // 20
 
 
-@pytest.mark.parametrize("path", editions.lessons(), ids=lambda path: path.stem)
-def test_a_solved_lesson_gets_full_marks_from_the_part_of_it_that_is_run(
-    path, tmp_path, monkeypatch
-):
-    monkeypatch.chdir(tmp_path)
-    key, runner, passed = lesson_key(path), Runner({"__name__": "__main__"}, tmp_path), set()
-    steps = plan.steps(submissions.read(path), key)
-    for step in plan.needed(steps, lambda statement: statement.code in grading.lesson_code()):
-        status, message, _ = runner.step(*grading.request(step))
-        assert status == "passed", message
-        if isinstance(step, plan.Test):
-            passed.add(step.task)
-        else:
-            assert not step.calls("explore")
-    assert passed == set(key.tasks)
+def test_a_limit_that_the_system_refuses_does_not_cancel_the_others(monkeypatch):
+    def setrlimit(kind, limits):
+        if kind == "data":
+            raise ValueError
+        accepted.append(kind)
+
+    accepted, kinds = [], {f"RLIMIT_{kind.upper()}": kind for kind in ("data", "fsize", "core")}
+    monkeypatch.setitem(sys.modules, "resource", SimpleNamespace(setrlimit=setrlimit, **kinds))
+    runner.limit(1)
+    assert accepted == ["fsize", "core"]
 
 
 def test_another_kernel_is_used_and_gets_the_files(tmp_path, monkeypatch):
@@ -231,7 +229,7 @@ def test_a_failure_of_the_grader_spares_the_others_and_is_not_passed_off_as_zero
     with pytest.raises(SystemExit, match=r"failed on \['a.ipynb'\]"):
         grade(tmp_path / "returned", "--key", save(tmp_path / "hw.ipynb", *HOMEWORK))
     a, b = table(tmp_path / "marks.csv")
-    assert "NOT MARKED" in a["note"] and marks(b) == FULL
+    assert "NOT MARKED" in a["needs review"] and marks(b) == FULL
 
 
 def test_mistaken_commands_get_clear_errors(tmp_path):

@@ -5,7 +5,7 @@ from classes import HOMEWORK, save
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fmlearn.classroom import grading, plan, submissions
+from fmlearn.classroom import notebooks, plan, running
 from fmlearn.classroom.key import own_key
 from fmlearn.classroom.runner import Runner
 from fmlearn.classroom.statements import parse
@@ -44,9 +44,9 @@ def test_leaving_statements_out_never_changes_the_result(program):
 
 def passed(folder, solved, answered):
     key = own_key(save(folder / "key.ipynb", *solved))
-    steps = plan.steps(submissions.read(save(folder / "student.ipynb", *answered)), key)
+    steps = plan.steps(notebooks.read(save(folder / "student.ipynb", *answered)), key)
     runner = Runner({}, folder)
-    results = {step: runner.step(*grading.request(step))[0] for step in steps}
+    results = {step: runner.step(*running.request(step))[0] for step in steps}
     return {s.task.id for s in steps if isinstance(s, plan.Test) and results[s] == "passed"}
 
 

@@ -1,6 +1,7 @@
 """Teaching a class: hand out, collect, mark. docs/instructors.md is the guide.
 
-`commands` ties it together. `key` reads a solved notebook and derives its hand-out.
-`submissions` finds what came back, `plan` decides which of its `statements` to run, `kernel` runs
-them through `runner`, `grading` makes marks of the results, and `reports` writes them down.
+`key` reads a solved notebook, and `handout` writes it for students. `submissions` finds what came
+back, and `notebooks` the answers in it. `plan` orders their `statements`, `running` puts them to a
+`kernel` with a `runner` inside, and `grading` makes scores of that. `record` keeps the scores, and
+`reports`, `pages` and `roster` write them out.
 """

@@ -18,6 +18,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import joblib
 import matplotlib
 import psutil
 from jupyter_client.kernelspec import KernelSpecManager, NoSuchKernel
@@ -28,6 +29,7 @@ from fmlearn.classroom import runner
 KEPT_VARIABLES = ("PATH", "PYTHONPATH", "SYSTEMROOT", "FMLEARN_ML100K")
 WAITING = 4  # times the limit on processor time, for code that sleeps or a machine that is busy
 START_SECONDS = 120
+DESCRIPTORS = 24  # open files for one kernel: it holds 17, and more while it starts
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class Settings:
     megabytes: int = 2000
     kernel: str | None = None
     files: Mapping[str, bytes] = field(default_factory=dict)
+    forgiving: bool = True  # whether a file is found by its name, where its path leads nowhere
     cancelled: threading.Event = field(default_factory=threading.Event)
 
 
@@ -77,15 +80,16 @@ class Kernel:
         settings = self.settings
         files = {name: base64.b64encode(data).decode() for name, data in settings.files.items()}
         limits = settings.megabytes * 2**20, WAITING * settings.seconds + 1
-        self._ask(f"__import__('_runner').start({files!r}, *{limits!r})", START_SECONDS)
+        arguments = files, settings.forgiving, *limits
+        self._ask(f"__import__('_runner').start(*{arguments!r})", START_SECONDS)
 
-    def step(self, *arguments: Any) -> tuple[str, str, list[str]]:
+    def step(self, *arguments: Any) -> tuple[str, str]:
         """The result of `Runner.step`."""
         reply = self._ask(f"__import__('_runner').step(*{arguments!r})", self.settings.seconds)
-        status, message, remarks = json.loads(ast.literal_eval(reply))
+        status, message = json.loads(ast.literal_eval(reply))
         if status == "stopped":
             raise Stopped(message)
-        return status, message, remarks
+        return status, message
 
     def close(self) -> None:
         if self.client:
@@ -159,6 +163,15 @@ def running(settings: Settings) -> Iterator[Kernel]:
                 yield kernel
                 return
     raise OSError(failure)
+
+
+def at_once(jobs: int | None, settings: Settings) -> int:
+    """How many kernels to run together."""
+    room = psutil.virtual_memory().available // (settings.megabytes * 2**20)
+    jobs = jobs or min(joblib.cpu_count(), room)
+    if hasattr(os, "sysconf") and (most := os.sysconf("SC_OPEN_MAX")) > 0:
+        jobs = min(jobs, most // DESCRIPTORS - 2)
+    return max(jobs, 1)
 
 
 def _environment(folder: Path) -> dict[str, str]:

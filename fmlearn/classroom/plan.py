@@ -9,9 +9,9 @@ import builtins
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from fmlearn.classroom.key import Key, Task, labels
+from fmlearn.classroom.key import Key, Task
+from fmlearn.classroom.notebooks import Notebook, attempts
 from fmlearn.classroom.statements import Statement, imported, reached
-from fmlearn.classroom.submissions import Notebook, attempts
 
 
 class Test(NamedTuple):
@@ -24,14 +24,15 @@ Step = Statement | Test
 
 def steps(notebook: Notebook, key: Key) -> list[Step]:
     """The notebook's code, with the instructor's tests in place of the student's checks."""
-    tests = [Test(task, cell) for task in key.tasks for cell in attempts(notebook, key, task)]
+    tests = [Test(task, cell) for task in key.tested for cell in attempts(notebook, key, task)]
     # A blank copy of an answered cell must not undo the answer for the exercises that use it.
     gaps = {s.code for s in key.given for t, _ in tests if s.cell == t.cell and s.defines & t.names}
     written, cells = list[Step](), []
     for number, cell in notebook.code.items():
         here = [test for test in tests if test.cell == number]
         code = [s for s in cell if here or s.code not in gaps]
-        cells.append([s for s in code if not s.calls("check", "hint", "solution")])
+        code = [s for s in code if not s.calls("check", "hint", "solution", "rehearse")]
+        cells.append([s for s in code if "fmlearn.classroom" not in s.code])  # slow to import
         written += [*cells[-1], *here]
     return _repaired(written, [*cells, *([s] for s in key.given)])
 
@@ -51,31 +52,6 @@ def needed(steps: Sequence[Step], optional: Callable[[Statement], bool]) -> list
         kept.append(step)
         wanted |= reached(_reads(step), statements)
     return kept[::-1]
-
-
-def rearrangements(notebook: Notebook, key: Key) -> list[str]:
-    """Notes on how the code cells differ from the hand-out's."""
-    originals = {n: cell.source for n, cell in key.cells.items() if cell.cell_type == "code"}
-    homes = {task.id: task.cell for task in key.tasks}
-    origins, own, expected = [], 0, dict(originals)
-    for number in sorted([*notebook.code, *notebook.broken]):
-        source = notebook.sources[number].strip()
-        same = [n for n in [*expected, *originals] if originals[n].strip() == source]
-        if origin := same or [homes[label] for label in sorted(labels(source)) if label in homes]:
-            origins.append(origin[0])
-            expected.pop(origin[0], None)
-        elif source:
-            own += 1
-    firsts = list(dict.fromkeys(origins))
-    facts = {
-        f"{own} added or edited": own,
-        f"{len(expected) - own} deleted": len(expected) > own,
-        f"{len(origins) - len(firsts)} copied": len(origins) > len(firsts),
-        "some moved": firsts != sorted(firsts),
-        "ids lost": not notebook.has_ids,
-    }
-    found = [fact for fact, holds in facts.items() if holds]
-    return [f"Code cells: {', '.join(found)}."] if found else []
 
 
 def _reads(step: Step) -> Iterable[str]:

@@ -7,61 +7,45 @@ import base64
 import builtins
 import contextlib
 import faulthandler
+import importlib
 import io
 import itertools
 import json
+import numbers
 import os
+import re
 import shutil
 import sys
 import tempfile
 import traceback
-from pathlib import Path
+from collections.abc import Callable
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
-MOST_WRITES, MOST_TEXT, LARGEST_FILE = 5 * 10**6, 10**8, 2**30
+LARGEST_FILE = 2**30
 NO_MEMORY = "ran out of memory"
 
 
-class Flood(BaseException):
-    """Not an Exception, so that neither the student's code nor a check swallows it."""
-
-
-class Sink(io.TextIOBase):
-    writes = size = 0
-
-    def write(self, text: str) -> int:
-        self.writes += 1
-        self.size += len(text)
-        if self.writes > MOST_WRITES or self.size > MOST_TEXT:
-            raise Flood
-        return len(text)
-
-
 class Runner:
-    """Runs statements and tests in `names`. Each gives a status, a message and any remarks."""
+    """Runs statements and tests in `names`. Each gives a status and a message."""
 
     def __init__(self, names: dict[str, Any], folder: Path) -> None:
         self.names, self.folder, self.count = names, folder, itertools.count(1)
-        self.remarks: set[str] = set()
-        # A stray `!pip install` would change the packages under everyone else's marks.
-        names.update(get_ipython=lambda: self, input=self._input, exit=sys.exit, quit=sys.exit)
+        self.passed: dict[str, Any] = {}  # right answers, safe from a later use of their names
+        names.update(get_ipython=lambda: self, input=_no_input, exit=sys.exit, quit=sys.exit)
 
-    def step(self, action: str, *arguments: Any) -> tuple[str, str, list[str]]:
-        self.remarks, sink = set(), Sink()
+    def step(self, action: str, *arguments: Any) -> tuple[str, str]:
         try:
-            with contextlib.redirect_stdout(sink), contextlib.redirect_stderr(sink):
-                status, message = getattr(self, action)(*arguments) or ("passed", "right.")
-        except Flood:
-            status, message = "stopped", "printed without end"
+            status, message = getattr(self, action)(*arguments) or ("passed", "right.")
         except NotImplementedError:
-            status, message = "unanswered", "not answered yet."
+            status, message = "unanswered", "not answered."
         except BaseException as error:
             status, message = "failed", traceback.format_exception_only(error)[-1].strip()
             if isinstance(error, AssertionError) and action == "hidden_tests":
                 message = f"a hidden test failed. {error}".strip()
         if status == "failed" and "MemoryError" in message.split("\n")[0]:
             status, message = "stopped", NO_MEMORY
-        return status, message[:4000], sorted(self.remarks)
+        return status, message[:4000]
 
     def statement(self, code: str) -> None:
         # From a real file, for tracebacks, `inspect.getsource` and numba's cache.
@@ -74,42 +58,101 @@ class Runner:
 
         return exercises.find(exercise_id).mark(eval(answer, self.names), seed=0)
 
-    def hidden_tests(self, tests: str, reads: list[str]) -> None:
-        """The tests see the student's answers, and none of the student's other names."""
-        answers = {name: eval(name, self.names) for name in reads}
+    def hidden_tests(
+        self, tests: str, own: list[str], earlier: list[str], shared: bool
+    ) -> tuple[str, str] | None:
+        """The tests see only the answers, unless `shared`: nbgrader's run among all the names."""
+        kept = {name: self.passed[name] for name in earlier if name in self.passed}
+        answers = {name: eval(name, self.names, kept) for name in own + earlier}
         if any(answer is ... for answer in answers.values()):
             raise NotImplementedError
-        exec(tests, {"__name__": "__main__", "get_ipython": lambda: self, **answers})
+        before = dict(self.names)
+        scope = self.names if shared else {"__name__": "__main__", "get_ipython": lambda: self}
+        scope.update(answers)
+        try:
+            exec(tests, scope)
+            credit = scope.get("_credit") if shared else None
+        finally:
+            if shared:
+                self.names.clear()
+                self.names.update(before)
+        self.passed |= answers
+        is_number = isinstance(credit, numbers.Real) and not isinstance(credit, bool)
+        return ("partial", str(credit)) if is_number and float(str(credit)) >= 0 else None
 
-    def _input(self, *_: Any) -> str:
-        self.remarks.add("called input(), but nobody is there to type")
-        raise EOFError("input() gets no reply during marking")
+    def run_cell_magic(self, name: str, line: str, body: str) -> None:
+        if name in ("writefile", "file"):
+            append, target = re.findall(r"(-a |--append )?(.*)", line.strip())[0]
+            path = Path(target.strip("'\" ")).resolve()
+            path = path if path.is_relative_to(self.folder) else self.folder / path.name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with path.open("a" if append else "w", encoding="utf-8") as file:
+                file.write(body)
+            importlib.invalidate_caches()
 
-    def _skip(self, *_: Any) -> None:
-        self.remarks.add("has a % or ! command, which was not run")
+    def run_line_magic(self, name: str, line: str) -> None:
+        if name == "run":
+            self.statement(Path(line.removeprefix("-i").strip("'\" ")).read_text("utf-8"))
 
-    system = getoutput = run_line_magic = run_cell_magic = _skip
+    def system(self, command: str) -> None:
+        """Not run: a stray `!pip install` would change the packages under everyone's marks."""
+
+    getoutput = system
 
 
-def start(files: dict[str, str], memory: int, patience: float) -> None:
+def _no_input(*_: Any) -> str:
+    raise EOFError("input() gets no reply during marking")
+
+
+def _plain_name(path: Any) -> str:
+    """Without its folders, or the " (1)" that a browser adds to a second download."""
+    return re.sub(r" ?\(\d+\)", "", PureWindowsPath(str(path)).name).lower()
+
+
+def _finding(function: Callable[..., Any], files: dict[str, Path]) -> Callable[..., Any]:
+    """Where a path of the student's own leads nowhere, read the supplied file of that name."""
+
+    def call(file: Any = None, *more: Any, **named: Any) -> Any:
+        file = named.pop("path", file)
+        try:
+            return function(file, *more, **named)
+        except OSError:
+            mode = more[0] if more else named.get("mode", "r")
+            if "r" not in mode or _plain_name(file) not in files:
+                raise
+        return function(files[_plain_name(file)], *more, **named)
+
+    return call
+
+
+def start(files: dict[str, str], forgiving: bool, memory: int, patience: float) -> None:
     """Move into a new folder, and set the limits that hold where the grader cannot reach."""
     global runner, nowhere, seconds
-    folder, seconds = Path(tempfile.mkdtemp(prefix="fmlearn-")), patience
+    folder, seconds = Path(tempfile.mkdtemp(prefix="fmlearn-")).resolve(), patience
     os.chdir(folder)
     sys.path.append(str(folder))
     for name, content in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_bytes(base64.b64decode(content))
-    nowhere = os.open(os.devnull, os.O_WRONLY)
+    sys.stdout = sys.stderr = nowhere = Path(os.devnull).open("w", errors="ignore")  # noqa: SIM115
     for stream in (1, 2):
-        os.dup2(nowhere, stream)
-    with contextlib.suppress(ImportError, ValueError, OSError):  # not on every system
-        import resource
-
-        # Address space is reserved more freely than it is used, hence the slack.
-        for kind, most in (("DATA", memory + 2**30), ("FSIZE", LARGEST_FILE), ("CORE", 0)):
-            resource.setrlimit(getattr(resource, f"RLIMIT_{kind}"), (most, most))
+        os.dup2(nowhere.fileno(), stream)
+    limit(memory)
     runner = Runner(vars(sys.modules["__main__"]), folder)
-    builtins.input = runner._input
+    builtins.input = _no_input
+    data = {_plain_name(name): folder / name for name in files if not name.endswith(".py")}
+    if forgiving and data:
+        runner.names["open"] = builtins.open = io.open = _finding(io.open, data)
+        os.stat = _finding(os.stat, data)
+
+
+def limit(memory: int) -> None:
+    # Address space is reserved more freely than it is used, hence the slack.
+    for kind, most in (("DATA", memory + 2**30), ("FSIZE", LARGEST_FILE), ("CORE", 0)):
+        with contextlib.suppress(ImportError, ValueError, OSError):  # not on every system
+            import resource
+
+            resource.setrlimit(getattr(resource, f"RLIMIT_{kind}"), (most, most))
 
 
 def step(*arguments: Any) -> str:
@@ -130,5 +173,5 @@ def finish() -> None:
 
 
 runner: Runner
-nowhere: int
+nowhere: Any
 seconds: float

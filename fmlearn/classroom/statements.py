@@ -11,6 +11,7 @@ from IPython.core.inputtransformer2 import TransformerManager
 
 # These magics only wrap ordinary code, which may be an answer.
 _WRAPPER = re.compile(r"^([ \t]*)(?:%%(?:time|capture)\b.*|%time +)", re.M)
+_OPAQUE = re.compile(r"import \*$|^get_ipython\(\)\.run_\w+_magic\('(writefile|file|run)'")
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _IMPORTS = (ast.Import, ast.ImportFrom)
 
@@ -35,6 +36,11 @@ class Statement:
         """The names whose earlier values are sure to be gone."""
         certain = isinstance(self.node, (ast.Assign, *_DEFINITIONS, *_IMPORTS))
         return self.defines if certain else frozenset()
+
+    @property
+    def is_opaque(self) -> bool:
+        """Whether later code may depend on it without sharing a name with it."""
+        return bool(_OPAQUE.search(self.code))
 
     @property
     def call(self) -> ast.Call | None:

@@ -1,133 +1,178 @@
-"""Finding the returned notebooks, and telling from their content which hand-out each one is."""
+"""Whose files are whose: in a folder, a zip, or a download from Canvas or Moodle."""
 
-import json
+import hashlib
+import re
+import tempfile
+import zipfile
+import zlib
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from fmlearn.classroom.key import Key, Task, labels
-from fmlearn.classroom.statements import Statement, parse
+from fmlearn.classroom import notebooks
+from fmlearn.classroom.key import Key
+from fmlearn.classroom.notebooks import Notebook
+from fmlearn.classroom.record import Result
+from fmlearn.teach import editions
 
-LARGEST = 2**28  # bytes
-
-
-@dataclass
-class Notebook:
-    """What marking uses: the text of the cells, by number, and never their outputs."""
-
-    path: Path
-    sources: dict[int, str] = field(default_factory=dict)
-    code: dict[int, list[Statement]] = field(default_factory=dict)
-    broken: dict[int, str] = field(default_factory=dict)  # syntax errors
-    has_ids: bool = True
+DOWNLOAD_LIMIT, ZIP_LIMIT = (4000, 50_000), (200, 5000)  # megabytes and files, when unpacked
+MOST_SUPPORT = 50 * 10**6  # bytes of a student's own files that go with their notebook
+_LITTER = ("__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini", "site-packages")
+_VERSION = re.compile(r"[ _-]*(final|draft|copy\d*|old|new|v\d+)$", re.I)
+_MOODLE = re.compile(r"(?P<name>.+?)_(?P<id>\d+)_assignsubmission_[a-z]+_?(?P<file>.*)")
+_CANVAS = re.compile(
+    r"(?:(?P<name>\w+?)_)??(?P<late>LATE_)?(?P<id>[1-9]\d*|anon_\w{5})_"
+    r"(?:(?P<upload>[1-9]\d*)_(?P<file>.+)|(?:text|link)\.html)"
+)
 
 
 @dataclass
 class Submission:
-    name: str
-    notebooks: dict[Key, Notebook] = field(default_factory=dict)
-    modules: dict[str, bytes] = field(default_factory=dict)  # the student's own .py files
-    notes: list[str] = field(default_factory=list)
+    result: Result
+    entries: dict[Path, str] = field(default_factory=dict)  # with the names that the student gave
+    files: dict[Path, str] = field(default_factory=dict)  # likewise, with folders and zips opened
+    notebooks: list[tuple[Key, Notebook]] = field(default_factory=list)
+
+    def support(self, notebook: Notebook) -> dict[str, bytes]:
+        """The student's other files, modules and small ones first, placed as they had them."""
+        home, found, room = Path(self.files[notebook.path]).parent, dict[str, bytes](), MOST_SUPPORT
+        for path in sorted(self.files, key=lambda p: (p.suffix != ".py", p.stat().st_size)):
+            name = Path(self.files[path])
+            if name.suffix != ".ipynb" and (room := room - path.stat().st_size) >= 0:
+                if name.suffix == ".py":  # Canvas calls a second upload of helper.py helper-1.py
+                    found.setdefault(re.sub(r"-\d+\.py$", ".py", name.name), path.read_bytes())
+                place = name.relative_to(home) if name.is_relative_to(home) else Path(name.name)
+                found[place.as_posix()] = path.read_bytes()
+        return found
 
 
-def read(path: Path) -> Notebook:
-    """More forgiving than nbformat, which refuses a whole file for one bad output."""
-    if path.stat().st_size > LARGEST:
-        raise ValueError(f"{path.name} is too large to open.")
-    notebook = Notebook(path)
-    try:
-        cells = json.loads(path.read_bytes())["cells"]
-        notebook.sources = {n: "".join(c.get("source") or "") for n, c in enumerate(cells, 1)}
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-        raise ValueError(f"{path.name} is not a notebook, or is damaged.") from error
-    notebook.has_ids = all(cell.get("id") for cell in cells)
-    for number, cell in enumerate(cells, 1):
-        if cell.get("cell_type") == "code":
-            try:
-                notebook.code[number] = parse(notebook.sources[number], number)
-            except SyntaxError as error:
-                notebook.broken[number] = f"{error.msg}, line {error.lineno or 1}"
-    return notebook
-
-
-def attempts(notebook: Notebook, key: Key, task: Task) -> list[int]:
-    """The cells in which the student has had a go at the task."""
-    given = {statement.code for statement in key.given}
-    elsewhere = given - {statement.code for statement in key.given if statement.cell == task.cell}
-    tried, nearby, under = [], [], set[str]()
-    for number, cell in notebook.code.items():
-        under = labels(notebook.sources[number]) or under
-        written = any(s.code not in given and not s.calls("check") for s in cell)
-        if written and any(s.writes & task.names and s.code not in elsewhere for s in cell):
-            tried.append(number)
-            if task.id in under:
-                nearby.append(number)
-    # Under a later exercise, the same name is more likely to be reused than answered again.
-    return nearby if nearby and task.hidden else tried
-
-
-def answered(notebook: Notebook, key: Key) -> int:
-    return sum(bool(attempts(notebook, key, task)) for task in key.tasks)
+def files_in(path: Path) -> list[Path]:
+    inside = [p for p in path.rglob("*") if not _is_litter(p.relative_to(path))]
+    return sorted(p for p in (inside if path.is_dir() else [path]) if p.is_file())
 
 
 def collect(
-    folder: Path, chosen: Sequence[Key], others: Sequence[Key], ignore: Collection[Path] = ()
+    path: Path, scratch: Path, chosen: Sequence[Key], known: Collection[str], ours: Sequence[Path]
 ) -> list[Submission]:
-    """A submission for each file and each folder in `folder`."""
-    submissions = []
-    for entry in sorted(folder.iterdir()):
-        if _is_litter(Path(entry.name)) or entry.resolve() in ignore:
-            continue
-        submission = Submission(entry.name)
-        submissions.append(submission)
-        inside = [p for p in entry.rglob("*") if not _is_litter(p.relative_to(entry))]
-        files = sorted(p for p in (inside if entry.is_dir() else [entry]) if p.is_file())
-        modules = [p for p in files if p.suffix == ".py" and p != entry]
-        notebooks = [p for p in files if ".ipynb" in p.name.lower()]
-        for path in [*notebooks, *modules] if notebooks else files:
+    """A class's submissions, or the one student's that `path` is. `known` were marked before."""
+    stems = {path.stem for path in (*editions.lessons(), *(key.path for key in chosen))}
+    ignore = [own.resolve() for own in ours]
+    if not (returned := _find(path.resolve(strict=True), scratch, stems, known, ignore)):
+        raise ValueError(f"{path} holds no submissions.")
+    for one in returned:
+        _load(one, scratch, chosen)
+        if not one.notebooks:
+            one.result.review.append("No notebook was found.")
+    return returned
+
+
+def _find(
+    path: Path, scratch: Path, stems: set[str], known: Collection[str], ignore: Sequence[Path]
+) -> list[Submission]:
+    for entry in (path.parent, path) if path.is_file() else (path,):
+        student = _identify(entry, is_canvas=True)[0]
+        if student.id or (student.who in known and student.who not in stems):
+            siblings = [p for p in _entries(entry.parent, ignore) if student.who in p.name]
+            return [one for one in _students(siblings) if entry in one.entries]
+    if path.is_file() and not _is_zip(path):
+        if _VERSION.sub("", path.stem) in stems:  # its name is no student's, but its folder's is
+            return [Submission(_identify(path.parent, False)[0], {path: path.name})]
+        return _students([path])
+    entries = _entries(_unpack(path, scratch, DOWNLOAD_LIMIT) if _is_zip(path) else path, ignore)
+    if _is_zip(path) and len(entries) == 1 and not _MOODLE.match(entries[0].name):
+        entries = _entries(entries[0], ignore) if entries[0].is_dir() else entries  # zipped whole
+    # In one student's folder, the notebooks have the hand-outs' names, or one has its own files.
+    work = [entry for entry in entries if entry.name != "earlier" and _holds_work(entry)]
+    is_one = all(p.is_file() and _VERSION.sub("", p.stem) in stems for p in work)
+    is_one |= len(work) == 1 and any(entry.suffix in (".py", ".csv") for entry in entries)
+    is_one &= bool(work) and not any(one.result.id for one in _students(entries))
+    return _students([path] if is_one else entries)
+
+
+def _load(one: Submission, scratch: Path, chosen: Sequence[Key]) -> None:
+    """Open the student's folders and zips, and recognise the notebooks."""
+    problems = []
+    for entry, name in one.entries.items():
+        for path in files_in(entry):
             try:
-                if notebooks and path in modules:
-                    submission.modules[path.name] = path.read_bytes()
-                else:
-                    _add(submission, read(path), chosen, others)
-            except (OSError, ValueError) as error:
-                submission.notes.append(str(error))
-    return submissions
+                top = _unpack(path, scratch, ZIP_LIMIT) if _is_zip(path) else entry
+                for file in files_in(top if _is_zip(path) else path):
+                    one.files[file] = name if file == top else file.relative_to(top).as_posix()
+            except ValueError as error:
+                problems.append(str(error))
+    # `fmlearn update` keeps old copies in "earlier".
+    current = [path for path, name in one.files.items() if "earlier" not in Path(name).parts]
+    for path in [path for path in current if ".ipynb" in path.name.lower()] or current[:10]:
+        try:
+            notebook = notebooks.read(path)
+            key = notebooks.recognise(notebook, chosen)
+        except (OSError, ValueError) as error:
+            problems.append(str(error))
+            continue
+        if key is None:
+            problems.append(f"{path.name} matches no lesson, and no notebook given to --key.")
+        elif not chosen or key.path in [wanted.path for wanted in chosen]:
+            one.notebooks.append((key, notebook))
+        elif notebooks.answered(notebook, key):
+            one.result.notes.append(f"{path.name} is {key.path.stem}, which is not being marked.")
+    one.result.notes += problems
+    one.result.review += problems
+
+
+def _students(entries: Sequence[Path]) -> list[Submission]:
+    # Other names can look like Canvas's, but there an id has one name and each upload a number.
+    found = [match for entry in entries if (match := _CANVAS.fullmatch(entry.name))]
+    is_canvas = len({m["id"] for m in found}) == len({m.group("id", "name") for m in found})
+    is_canvas &= 2 * len({m["upload"] or m["id"] for m in found}) > len(found)
+    students: dict[str, Submission] = {}
+    for entry in sorted(entries, key=lambda entry: not _holds_work(entry)):
+        result, name = _identify(entry, is_canvas)
+        students.setdefault(result.who, Submission(result)).entries[entry] = name
+    return list(students.values())
+
+
+def _identify(entry: Path, is_canvas: bool) -> tuple[Result, str]:
+    """Whose it is, and what they called it."""
+    if match := _MOODLE.fullmatch(entry.name):
+        # Its bulk upload reads the id between the first two underscores.
+        page = f"{match['name'].replace('_', ' ')}_{match['id']}_assignsubmission_file_feedback"
+        return Result(match["id"], match["name"], page, match["id"]), match["file"] or entry.name
+    if is_canvas and entry.is_file() and (match := _CANVAS.fullmatch(entry.name)):
+        who, name, late = match["id"], match["name"] or "anonymous", bool(match["late"])
+        result = Result(who, name, f"{name}_{who}", who, "yes" if late else "no")
+        return result, match["file"] or entry.name
+    page = entry.name
+    if len(encoded := page.encode(errors="replace")) > 240:  # no room for a suffix
+        page = f"{page[:50]}-{hashlib.sha256(encoded).hexdigest()[:8]}"
+    return Result(entry.name if entry.is_dir() else entry.stem, entry.name, page), entry.name
+
+
+def _entries(folder: Path, ignore: Collection[Path]) -> list[Path]:
+    inside = sorted(folder.iterdir())
+    return [path for path in inside if not _is_litter(Path(path.name)) and path not in ignore]
+
+
+def _holds_work(entry: Path) -> bool:
+    return _is_zip(entry) or any(file.suffix == ".ipynb" for file in files_in(entry))
 
 
 def _is_litter(path: Path) -> bool:
-    junk = ("__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini")
-    return any(part.startswith(".") or part in junk for part in path.parts)
+    return any(part.startswith(".") or part in _LITTER for part in path.parts)
 
 
-def _add(
-    submission: Submission, notebook: Notebook, chosen: Sequence[Key], others: Sequence[Key]
-) -> None:
-    key = _recognise(notebook, chosen, others)
-    if key is None:
-        raise ValueError(f"{notebook.path.name} matches no lesson, and no notebook given to --key.")
-    if chosen and key not in chosen:
-        if answered(notebook, key):
-            raise ValueError(f"{notebook.path.name} is {key.path.stem}, which is not being marked.")
-        return
-    if rival := submission.notebooks.get(key):
-        loser, notebook = sorted(
-            [rival, notebook], key=lambda n: (answered(n, key), n.path.name == key.path.name)
-        )
-        submission.notes.append(f"{loser.path.name} was passed over for {notebook.path.name}.")
-    submission.notebooks[key] = notebook
+def _is_zip(path: Path) -> bool:
+    return path.suffix.lower() == ".zip" and path.is_file()
 
 
-def _recognise(notebook: Notebook, chosen: Sequence[Key], others: Sequence[Key]) -> Key | None:
-    sources = {source.strip() for source in notebook.sources.values()}
-    ids = labels("\n".join(sources))
-
-    def likeness(key: Key) -> int:
-        """An exercise's label is proof by itself, and so are three whole cells."""
-        cells = sources & {cell.source.strip() for cell in key.cells.values()}
-        return 3 * len(ids & {task.id for task in key.tasks}) + len(cells)
-
-    best = max([*chosen, *others], key=likeness)
-    if likeness(best) >= 3:
-        return best
-    return next((key for key in chosen if answered(notebook, key)), None)
+def _unpack(path: Path, scratch: Path, limit: tuple[int, int]) -> Path:
+    """`extractall` keeps every member inside the folder, and to the size that it declares."""
+    folder, (megabytes, count) = Path(tempfile.mkdtemp(dir=scratch)), limit
+    try:
+        with zipfile.ZipFile(path) as archive:
+            members = [m for m in archive.infolist() if "site-packages" not in m.filename]
+            if len(members) > count or sum(m.file_size for m in members) > megabytes * 10**6:
+                raise ValueError(f"it holds over {megabytes} MB or {count} files")
+            archive.extractall(folder, members)
+    except (ValueError, OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+        raise ValueError(f"{path.name} could not be unpacked: {error}.") from error
+    return folder

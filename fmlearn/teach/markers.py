@@ -1,18 +1,21 @@
-"""The lines that fence off solutions and hidden tests. A doubtful one is an error, never a leak."""
+"""The lines that fence off what students must not see. A doubtful one is an error, never a leak."""
 
 import difflib
 import re
 from typing import NamedTuple
 
-SOLUTION, TESTS = "SOLUTION", "HIDDEN TESTS"
-_KIND = f"{SOLUTION}|{TESTS}"
+SOLUTION, TESTS, SCHEME = "SOLUTION", "HIDDEN TESTS", "MARK SCHEME"
+WRITE_HERE = "*Write your answer here.*"
+_KIND = f"{SOLUTION}|{TESTS}|{SCHEME}"
 _MARKER = re.compile(
-    rf"(?P<indent>[ \t]*)### (?:BEGIN (?P<begin>{_KIND})|END (?P<end>{_KIND}))"
-    r"(?P<options>(?:(?<=BEGIN HIDDEN TESTS)(?: +(?:id=[\w.-]+|marks=\d+(?:\.\d+)?))+)?)\s*"
+    rf"(?P<indent>[ \t]*)(?:###|===) (?:END (?P<end>{_KIND})|BEGIN (?P<begin>{_KIND})"
+    r"(?P<options>(?: +(?:id=[\w.-]+|marks=\d+(?:\.\d+)?))*))(?: ===)?\s*"
 )
 _SPELLINGS = [f"{verb} {kind}" for verb in ("BEGIN", "END") for kind in (SOLUTION, TESTS)]
 _VERB, _NOUN = r"(BEGIN|START|END|STOP)S?( ?OF)?", r"(SOLUTIONS?|ANSWERS?|HIDDEN|(HIDDEN ?)?TESTS?)"
-_VARIANT = re.compile(rf"{_VERB} ?{_NOUN}\b|({_NOUN} ?{_VERB}( HERE)?|SOLUTION|HIDDEN( TESTS?)?)$")
+_VARIANT = re.compile(
+    rf"{_VERB} ?({_NOUN}\b|MARK(ING)? ?SC)|({_NOUN} ?{_VERB}( HERE)?|SOLUTION|HIDDEN( TESTS?)?)$"
+)
 
 
 class Region(NamedTuple):
@@ -66,17 +69,17 @@ def refuse_misspellings(source: str, is_code: bool) -> None:
             if _VARIANT.match(words) or difflib.get_close_matches(words, _SPELLINGS, cutoff=0.8):
                 raise ValueError(
                     f"{line.strip()!r} on line {number} looks like a marker, but is not one. Reword"
-                    f" it, or write ### BEGIN {SOLUTION}, ### BEGIN {TESTS} [id=NAME] [marks=2]"
-                    " or the matching END on a line of its own"
+                    f" it, or write ### BEGIN {SOLUTION}, {TESTS} or {SCHEME} [id=NAME] [marks=2],"
+                    " or the matching END, on a line of its own"
                 )
 
 
 def blank(source: str, is_code: bool) -> str:
-    """The cell with no hidden tests, and a gap for each solution."""
+    """The cell with no hidden tests or mark scheme, and a gap for each solution."""
     lines = source.split("\n")
     for region in reversed(regions(source)):
         if not is_code:
-            gap = "*Write your answer here.*"
+            gap = WRITE_HERE
         elif region.indent:
             gap = f"{region.indent}raise NotImplementedError  # replace this line with your answer"
         elif re.match(r"\w+ = \.\.\.", lines[max(region.first - 2, 0)]):
