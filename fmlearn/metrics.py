@@ -1,5 +1,6 @@
 """How good a list is: precision, recall and NDCG at n, and the baseline to beat (lesson 07)."""
 
+import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -8,8 +9,10 @@ from sklearn.base import BaseEstimator
 
 from fmlearn.data.columns import sets
 from fmlearn.data.ids import as_pairs, column, look_up, number_ids
-from fmlearn.models import checks
-from fmlearn.models.recommending import Recommender, Side
+from fmlearn.data.rows import checked_rows, n_rows
+from fmlearn.data.settings import require, whole
+from fmlearn.models.base import learn_ids
+from fmlearn.models.recommend import Context, Recommender, Side
 
 ROWS_PER_BATCH = 1_000_000
 
@@ -23,7 +26,7 @@ def top_n_metrics(model: Any, test: Any, n: int = 10, per_user: bool = False) ->
 
     Returns a Series, or with `per_user` a table with a row for each user.
     """
-    checks.require("n", n, checks.whole(1))
+    require("n", n, whole(1))
     test = as_pairs(test)
     users, user_ids = number_ids(column(test, "user"), "user")
     items, item_ids = number_ids(column(test, "item"), "item")
@@ -38,7 +41,9 @@ def top_n_metrics(model: Any, test: Any, n: int = 10, per_user: bool = False) ->
         unfinished = []
         n_batches = min(len(pending), 1 + len(pending) * length // ROWS_PER_BATCH)
         for batch in np.array_split(pending, n_batches):
-            listed = model.recommend(user_ids[batch], length)
+            # The lists that are redone are often just those of the unknown users.
+            with warnings.catch_warnings(action="ignore" if length > n + 1 else None):
+                listed = model.recommend(user_ids[batch], length)
             u, i = look_up(user_ids, listed["user"]), look_up(item_ids, listed["item"])
             hit = pd.Series((i >= 0) * wanted[u, i] if len(u) else [], dtype=float)
             place = hit.groupby(u).cumcount().to_numpy()
@@ -61,14 +66,13 @@ class Popularity(Recommender, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Count each item's users. `y` is ignored."""
-        checks.require_rows(checks.n_rows(X))
-        users, items = self._learn_ids(as_pairs(X))
+        users, items = learn_ids(self, checked_rows(as_pairs(X), np.ones(n_rows(X))).X)
         audience = sets(items, users, (len(self.item_ids_), len(self.user_ids_)), power=0)
         self.counts_ = np.diff(audience.indptr)
         return self
 
-    def _user_side(self, users: pd.Index, context: dict[str, Any]) -> Side:
+    def _user_side(self, users: pd.Index, context: Context) -> Side:
         return np.zeros(len(users)), np.zeros((len(users), 0))
 
-    def _item_side(self) -> Side:
+    def _item_side(self, context: Context) -> Side:
         return self.counts_, np.zeros((len(self.counts_), 0))

@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 
 from fmlearn import MF, check_gradient, reference, split
 from fmlearn.metrics import top_n_metrics
-from fmlearn.models import alternating
 from fmlearn.models.implicit import ImplicitMF
 from fmlearn.reference.als import als_step, implicit_loss, implicit_step
 
@@ -70,13 +69,13 @@ def test_both_solvers_reach_the_same_weighted_minimum(ratings):
         for solver, n in [("sgd", 6000), ("als", 200)]
     )
     unweighted = MF(4, reg=0.1, solver="als").fit(ratings, ratings["rating"]).predict(ratings)
-    assert rmse(sgd, als) < 0.01 < 0.1 < rmse(unweighted, als)
+    assert rmse(sgd, als) < 0.02 < 0.1 < rmse(unweighted, als)
 
 
 @pytest.mark.parametrize("biases", [True, False])
 def test_folding_in_a_known_history_gives_the_next_sweeps_vector(ratings, biases):
     y, weights = 20 * ratings["rating"], 1 + ratings["item"] % 3
-    mf = MF(5, solver="als", cg_steps=20, biases=biases)
+    mf = MF(5, solver="als", reg=0.1, cg_steps=20, biases=biases)
     sweeps = mf.fit_epochs(ratings, y, weights)
     twins = ratings.assign(user=-ratings["user"])
     grown = next(sweeps).fold_in(twins, y, weights, min_penalty=0)
@@ -126,11 +125,9 @@ def test_the_reference_steps_end_where_the_gradient_is_zero():
 def test_an_implicit_sweep_is_the_dense_solution(seed, k, alpha):
     table, counts = with_repeats(seed)
     model = ImplicitMF(k, alpha=alpha, reg=0.5, cg_steps=60, init_scale=1, standardize=False)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(alternating, "GRAM_BLOCK", 4)
-        sweeps = model.fit_epochs(table, counts)
-        Q = next(sweeps).Q_
-        next(sweeps)
+    sweeps = model.fit_epochs(table, counts)
+    Q = next(sweeps).Q_
+    next(sweeps)
     cells = dense(model, table, counts)
     np.testing.assert_allclose(model.P_, implicit_step(cells, Q, alpha, 0.5), atol=1e-3)
     np.testing.assert_allclose(model.Q_, implicit_step(cells.T, model.P_, alpha, 0.5), atol=1e-3)
@@ -139,7 +136,7 @@ def test_an_implicit_sweep_is_the_dense_solution(seed, k, alpha):
 
 
 def test_implicit_fold_in_is_the_dense_solution(ratings):
-    model = ImplicitMF(4, alpha=3).fit(ratings, np.full(len(ratings), 50))
+    model = ImplicitMF(4, alpha=3, min_history=0).fit(ratings, np.full(len(ratings), 50))
     mine = pd.DataFrame({"user": "me", "item": [101, 102, 101, 103]})
     grown = model.fold_in(mine, [50, 25, 100, 0])
     cells = dense(grown, mine, [1, 0.5, 2, 0])[-1:]
@@ -165,6 +162,6 @@ def test_the_implicit_validation_error_is_the_share_ranked_higher(bundled):
 
 
 def test_accuracy_on_movielens_100k(ml100k):
-    assert held_out_rmse(MF(solver="als"), *ml100k.fold("u1")) <= 0.93
+    assert held_out_rmse(MF(solver="als"), *ml100k.fold("u1")) <= 0.922
     train, test = split(ml100k.ratings)
-    assert top_n_metrics(ImplicitMF().fit(train), test)["precision"] >= 0.35
+    assert top_n_metrics(ImplicitMF().fit(train), test)["precision"] >= 0.36

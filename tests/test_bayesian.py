@@ -7,7 +7,7 @@ from sklearn.base import clone
 from sklearn.utils.estimator_checks import check_estimator
 
 from fmlearn import FeatureEncoder, split
-from fmlearn.kernels import threads
+from fmlearn.models import loops
 from fmlearn.models.bayesian import BayesianFM
 
 ITEMS = pd.DataFrame({"kind": list("abc") * 14}, range(101, 143))
@@ -33,11 +33,12 @@ def rows():
 
 def test_blocks_and_expanded_rows_give_the_same_posterior(ratings):
     train, test = split(ratings)
+    # A matrix's dense columns are centred, and an encoder's are not, so the priors differ a little.
     blocked = fit(train, n_sweeps=200, burn_in=30)
     X, X_test = (blocked.encoder_.transform(part) for part in (train, test))
     expanded = clone(blocked).set_params(encoder=None, groups=blocked.encoder_.groups_)
     mean, spread = expanded.fit(X, train["rating"]).predict(X_test, return_std=True)
-    assert rmse(mean, blocked.predict(test)) < 0.02
+    assert rmse(mean, blocked.predict(test)) < 0.04
     np.testing.assert_allclose(blocked.predict(test, return_std=True)[1], spread, rtol=0.1)
 
 
@@ -96,7 +97,7 @@ def test_recommend_averages_predictions_in_context(stars, likelihood):
 def test_the_number_of_threads_does_not_matter(stars, monkeypatch):
     results = []
     for n in (1, 3):
-        monkeypatch.setattr(threads, "N_THREADS", n)
+        monkeypatch.setattr(loops, "N_THREADS", n)
         results.append(fit(stars, n_chains=3, likelihood="ordinal").predict_samples(stars))
     np.testing.assert_array_equal(*results)
     assert not np.allclose(results[0][0], results[0][1])
@@ -105,9 +106,9 @@ def test_the_number_of_threads_does_not_matter(stars, monkeypatch):
 def test_thinning_keeps_the_bound_and_the_curve_follows_it(ratings):
     train, valid = split(ratings)
     every = fit(train, burn_in=4).predict_samples(valid).reshape(36, 2, -1)
-    model = BayesianFM(3, n_sweeps=40, burn_in=4, encoder=EVERYTHING, max_megabytes=0.1)
+    model = BayesianFM(3, n_sweeps=40, burn_in=4, encoder=EVERYTHING, max_megabytes=0.03)
     for _ in model.fit_epochs(train, train["rating"], validation=(valid, valid["rating"])):
-        assert sum(s.w.nbytes + s.V.nbytes for s in model.samples_) <= 100_000
+        assert sum(s.w.nbytes + s.V.nbytes for s in model.samples_) <= 30_000
         error = rmse(valid["rating"], model.predict(valid))
         assert model.learning_curve_["validation"].iloc[-1] == pytest.approx(error)
     np.testing.assert_array_equal(model.predict_samples(valid), np.vstack(every[::8]))

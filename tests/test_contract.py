@@ -31,8 +31,7 @@ from fmlearn import (
     split,
     top_n_metrics,
 )
-from fmlearn.kernels import threads
-from fmlearn.models import recommending, training
+from fmlearn.models import base, loops, recommend
 
 MODELS = {
     "MF": MF(k=8),
@@ -195,7 +194,7 @@ def test_very_uneven_weights_do_not_diverge(model, ratings, tail):
         ratings
     )
     assert np.isfinite(errors).all()
-    assert training.rms(errors, weights) < 0.7 * ratings["rating"].std()
+    assert base.rms(errors, weights) < 0.7 * ratings["rating"].std()
 
 
 @by_sgd
@@ -248,8 +247,8 @@ def test_threads_and_batches_change_nothing(model, monkeypatch):
     ratings, lists = simulate(400, 200, 40_000), []
     quick = {name: 3 for name in ("n_epochs", "n_sweeps") if has(model, name)}
     for n_threads, n_scores in [(1, 10**6), (3, 999)]:
-        monkeypatch.setattr(threads, "N_THREADS", n_threads)
-        monkeypatch.setattr(recommending, "SCORES_PER_BATCH", n_scores)
+        monkeypatch.setattr(loops, "N_THREADS", n_threads)
+        monkeypatch.setattr(recommend, "SCORES_PER_BATCH", n_scores)
         done = fitted(model, ratings, **quick)
         lists.append((done.predict(ratings), done.recommend(done.user_ids_)))
     np.testing.assert_array_equal(lists[0][0], lists[1][0])
@@ -289,7 +288,7 @@ def test_an_interrupt_keeps_the_last_fit(model, ratings, monkeypatch):
 
     model = fitted(model, ratings, early_stopping=True)
     before = model.predict(ratings)
-    monkeypatch.setattr(training, "tqdm", interrupted)
+    monkeypatch.setattr(base, "tqdm", interrupted)
     with pytest.raises(KeyboardInterrupt):
         model.fit(ratings[:99], target(model, ratings[:99]))
     np.testing.assert_array_equal(model.predict(ratings), before)

@@ -7,11 +7,10 @@ from hypothesis import strategies as st
 from scipy import sparse, stats
 
 from fmlearn import reference
-from fmlearn.models.bayesian import BayesianFM
-from fmlearn.models.blocks import Block, one_hot
-from fmlearn.models.chain import RATE, SHAPE, Chain
-from fmlearn.models.likelihoods import Gaussian, Ordinal
-from fmlearn.models.training import Rows
+from fmlearn.data.blocks import one_hot
+from fmlearn.data.rows import Rows
+from fmlearn.models.gibbs import RATE, SHAPE, Block, Chain, Gaussian
+from fmlearn.models.ordinal import Ordinal
 from fmlearn.reference.gibbs import fm_conditional
 
 
@@ -23,7 +22,8 @@ def chain_on(tables, owners, y, weights, k, rng):
     ]
     parts = [b.X if b.owners is None else one_hot(b.owners, b.X.shape[0]) for b in blocks]
     X = sparse.hstack(parts, format="csr")
-    return Chain(blocks, X, Gaussian(Rows(None, y)), y, weights, k, rng)
+    as_it_is = Gaussian(Rows(None, np.array([-1.0, 1.0])))
+    return Chain(blocks, X, Rows(None, y, weights), as_it_is, k, rng)
 
 
 def predictions(X, w0, theta):
@@ -47,21 +47,22 @@ def test_blocked_and_expanded_draws_are_those_of_the_reference(seed, k, n_rows, 
     blocked = chain_on(tables, owners, y, weights, k, rng)
     expanded = chain_on([X], [None], y, weights, k, rng)
 
-    theta = np.vstack(blocked.thetas)[:, : k + 1]
+    theta = np.vstack(blocked.thetas)
     np.testing.assert_allclose(blocked.scores, predictions(X, 0, theta), atol=1e-10)
     expanded.thetas[0][:] = np.vstack(blocked.thetas)
     expanded.ratings.sums[:], expanded.ratings.errors[:] = blocked.ratings[1:3]
     for chain, noises in [(blocked, np.split(noise, [2, 4])), (expanded, [noise])]:
         chain.ratings.errors[:] += y
         for n, part in enumerate(noises):
-            chain.draw_block(n, mu[None], lam[None], part, stride)
+            prior = {"mu": np.tile(mu, (len(part), 1)), "reg": np.tile(lam, (len(part), 1))}
+            chain.draw_block(n, **prior, noise=part, stride=stride)
 
     for j in np.flatnonzero(X.any(axis=0)):
         mean, precision = fm_conditional(X, y, 0, theta, j, weights, mu, lam)
         theta[j] += stride * (mean - theta[j])
         theta[j] += np.linalg.solve(np.linalg.cholesky(precision).T, noise[j])
     for chain in (blocked, expanded):
-        np.testing.assert_allclose(np.vstack(chain.thetas)[:, : k + 1], theta, atol=1e-8)
+        np.testing.assert_allclose(np.vstack(chain.thetas), theta, atol=1e-8)
         np.testing.assert_allclose(chain.ratings.errors, y - predictions(X, 0, theta), atol=1e-8)
 
 
@@ -89,11 +90,14 @@ def test_the_linear_model_has_its_closed_form_posterior():
     mean = share @ means
     doubt = share @ (variances + means**2) - mean**2
 
-    model = BayesianFM(0, n_sweeps=6000, n_chains=1).fit(X[:14], y, weights)
-    predicted, spread = model.predict(X[14:], return_std=True)
-    np.testing.assert_allclose(predicted, mean, atol=0.06 * doubt.min() ** 0.5)
-    np.testing.assert_allclose(model.predict_samples(X[14:]).std(axis=0), doubt**0.5, rtol=0.05)
-    np.testing.assert_allclose(spread**2, doubt + share @ (1 / alpha.ravel()), rtol=0.1)
+    chain, draws, noises = chain_on([X[:14]], [None], y, weights, 0, rng), [], []
+    for _ in range(6000):
+        chain.sweep(0.6)
+        draws.append(chain.w0 + X[14:] @ chain.thetas[0][:, 0])
+        noises.append(1 / chain.alpha)
+    np.testing.assert_allclose(np.mean(draws, axis=0), mean, atol=0.06 * doubt.min() ** 0.5)
+    np.testing.assert_allclose(np.std(draws, axis=0), doubt**0.5, rtol=0.05)
+    assert np.mean(noises) == pytest.approx(share @ (1 / alpha.ravel()), rel=0.1)
 
 
 def test_intervals_cover_the_truth_on_data_drawn_from_the_prior():

@@ -7,8 +7,7 @@ import pytest
 from helpers import held_out_rmse, rmse
 
 from fmlearn import MF, reference
-from fmlearn.kernels import threads
-from fmlearn.models import rounds, training
+from fmlearn.models import loops
 
 
 @pytest.mark.parametrize("biases", [True, False])
@@ -28,7 +27,7 @@ def test_predict_is_the_equation_in_the_callers_units(ratings, biases):
 
 def test_the_result_does_not_depend_on_the_size_of_a_kernel_call(ratings, monkeypatch):
     whole = MF(k=4).fit(ratings, ratings["rating"])
-    monkeypatch.setattr(training, "UPDATES_PER_CALL", 777)
+    monkeypatch.setattr(loops, "UPDATES_PER_CALL", 777)
     np.testing.assert_array_equal(MF(k=4).fit(ratings, ratings["rating"]).P_, whole.P_)
 
 
@@ -53,30 +52,32 @@ def test_only_a_long_fit_shows_a_progress_bar():
 
 
 def test_accuracy_on_u1(ml100k):
-    assert held_out_rmse(MF(), *ml100k.fold("u1")) <= 0.920
+    assert held_out_rmse(MF(), *ml100k.fold("u1")) <= 0.917
     assert held_out_rmse(MF(k=0), *ml100k.fold("u1")) <= 0.965
 
 
-def test_rounds_visit_every_row_once_and_their_blocks_share_nothing(ratings, monkeypatch):
-    monkeypatch.setattr(rounds, "STRETCH", 400)
-    users, items = (ratings[side].to_numpy() for side in ("user", "item"))
-    order = np.random.default_rng(0).permutation(len(ratings))
-    weights = order / 2
-    found = rounds.in_rounds(users, items, 1, order, weights, None)
+def test_rounds_visit_every_row_once_and_their_blocks_share_nothing(bundled, monkeypatch):
+    monkeypatch.setattr(loops, "UPDATES_PER_CALL", 6_000_000)
+    users, items = (bundled.ratings[side].to_numpy() for side in ("user", "item"))
+    order = np.random.default_rng(0).permutation(len(users))
+    found = loops.rounds(order, users, items, 1)
     visited = np.concatenate([order[block] for blocks in found for block in blocks])
-    assert sorted(visited) == list(range(len(ratings))) and (weights == order / 2).all()
+    assert sorted(visited) == list(range(len(users))) and len(found) == 8
     for first, second in found:
         for ids in (users, items):
             assert not set(ids[order[first]]) & set(ids[order[second]])
 
 
-def test_sgd_in_rounds_is_as_good_and_the_same_on_any_number_of_cores(ratings, monkeypatch):
-    def predictions():
-        return MF(k=8).fit(ratings, ratings["rating"]).predict(ratings)
-
-    plain = predictions()
-    monkeypatch.setattr(rounds, "STRETCH", 400)
-    on_two = predictions()
-    monkeypatch.setattr(threads, "N_THREADS", 1)
-    np.testing.assert_array_equal(predictions(), on_two)
-    assert 0 < rmse(plain, on_two) < 0.05
+def test_without_standardize_a_fit_is_the_papers_steps(ratings):
+    """The ratings share no id, so their order does not matter."""
+    table = ratings.drop_duplicates("user").drop_duplicates("item")
+    mf = MF(3, reg=0.2, learning_rate=0.05, n_epochs=2, init_scale=0.5, standardize=False)
+    epochs = mf.fit_epochs(table, table["rating"])
+    before = [*zip(next(epochs).P_, mf.Q_, mf.b_user_, mf.b_item_)]
+    next(epochs)
+    for n, r in enumerate(table["rating"] - table["rating"].mean()):
+        new = reference.mf_sgd_step(r, *before[n], reg=0.2, learning_rate=0.05)
+        actual = np.r_[mf.P_[n], mf.Q_[n], mf.b_user_[n], mf.b_item_[n]]
+        np.testing.assert_allclose(
+            actual, np.r_[new["p"], new["q"], new["b_u"], new["b_i"]], atol=1e-5
+        )

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from fmlearn import DivergenceError, FeatureEncoder, split
-from fmlearn.kernels import threads
 from fmlearn.metrics import Popularity, top_n_metrics
+from fmlearn.models import loops
 from fmlearn.models.ranker import FMRanker
 
 
@@ -88,7 +88,7 @@ def test_validation_and_early_stopping(liked):
 def test_the_thread_count_does_not_matter(liked, monkeypatch):
     fits = []
     for n_threads in (1, 3):
-        monkeypatch.setattr(threads, "N_THREADS", n_threads)
+        monkeypatch.setattr(loops, "N_THREADS", n_threads)
         fits.append(FMRanker(k=4, n_epochs=20).fit(liked).V_)
     np.testing.assert_array_equal(*fits)
 

@@ -9,9 +9,8 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from fmlearn import MF, check_gradient, split
-from fmlearn.kernels import svdpp as kernels
-from fmlearn.kernels.compile import padded
-from fmlearn.models.svdpp import TIME_TERMS, SVDpp
+from fmlearn.models import svdpp
+from fmlearn.models.svdpp import TIME_TERMS, Places, SVDpp, Terms
 from fmlearn.reference.svdpp import svdpp_gradients, svdpp_loss, svdpp_predict
 
 seeds = st.integers(0, 2**32)
@@ -44,27 +43,15 @@ def test_the_gradients_by_finite_differences():
 @given(seeds, st.integers(0, 20))
 def test_a_step_follows_the_reference(seed, k):
     h, tau, at = random_point(np.random.default_rng(seed), k)
-    vectors = at["p"], h @ at["Y"], at["a"], at["q"]
-    fast = *(np.array([at[name]]) for name in BIASES), *(padded(v[None], float) for v in vectors)
-    rows = *np.zeros((4, 1), int), np.array([tau])
-    assert np.isclose(kernels.predict(rows, fast)[0], svdpp_predict(h, tau, 0, **at))
-    regs = 0.1, *np.array([[0.2], [0.3], [0.4], [0.5]])
-    kernels.sgd(rows, *np.array([[4], [0.5], [0.5]]), fast, (2.0, 4.0, 6.0, 8.0, 10.0), regs)
-    rates = {
-        "b_u": 1,
-        "b_i": 1,
-        "b_period": 3,
-        "b_day": 4,
-        "b_drift": 4,
-        "p": 2,
-        "M": 0,
-        "a": 5,
-        "q": 1,
-    }  # half of each
+    names = [*BIASES, "p", "a", "q"]  # in the order of `Terms`
+    theta, M = Terms(*(np.array([at[name]]) for name in names)), (h @ at["Y"])[None]
+    places = Places(*np.zeros((4, 1), int), np.array([tau]))
+    assert np.isclose(svdpp.predict_all(places, theta, M)[0], svdpp_predict(h, tau, 0, **at))
+    rates, regs = Terms(*np.arange(1.0, 9)), Terms(*(np.array([REGS[n] / 2]) for n in names))
+    svdpp.sgd_epoch(places, np.array([4.0]), np.array([0.5]), theta, M, rates, regs)
     slopes = svdpp_gradients(4, h, tau, 0, REGS, **at)
-    for (name, rate), actual in zip(rates.items(), fast):
-        expected = at[name] - rate * slopes[name] if rate else vectors[1]
-        np.testing.assert_allclose(actual.ravel()[: np.size(expected)], expected, atol=1e-9)
+    for name, rate, actual in zip(names, rates, theta):
+        np.testing.assert_allclose(actual[0], at[name] - rate / 2 * slopes[name], atol=1e-9)
 
 
 @given(seeds, st.integers(1, 20))
@@ -72,13 +59,13 @@ def test_sharing_out_keeps_the_predictions_and_reaches_the_least_penalty(seed, k
     rng = np.random.default_rng(seed)
     H, Z = sparse.random_array((6, 4), density=0.5, format="csc", rng=rng), rng.normal(size=(6, k))
     reg_p, reg_y = 0.5 + rng.random(6), 0.5 + rng.random(4)
-    P, M, Y = padded(Z, float), padded(0 * Z, float), padded(np.zeros((4, k)), float)
+    P, M, Y = Z.copy(), 0 * Z, np.zeros((4, k))
     for _ in range(100):
-        kernels.share_out(H.indptr, H.indices, H.data, reg_y, Y, reg_p, P, M)
-    np.testing.assert_allclose((P + M)[:, :k], Z, atol=1e-9)
+        svdpp.share_out(H.indptr, H.indices, H.data, reg_y, Y, reg_p, P, M)
+    np.testing.assert_allclose(P + M, Z, atol=1e-9)
     np.testing.assert_allclose(M, H @ Y, atol=1e-9)
     best = np.linalg.solve(H.T * reg_p @ H + np.diag(reg_y), H.T * reg_p @ Z)
-    np.testing.assert_allclose(Y[:, :k], best, atol=1e-7)
+    np.testing.assert_allclose(Y, best, atol=1e-7)
 
 
 def test_training_ends_where_the_gradient_of_the_whole_objective_is_zero():
@@ -91,7 +78,7 @@ def test_training_ends_where_the_gradient_of_the_whole_objective_is_zero():
         "reg_time": 3,
         "reg": 0.05,
     }
-    slow = {"learning_rate": 0.002, "n_epochs": 3000, "init_scale": 0.3, "standardize": False}
+    slow = {"learning_rate": 0.001, "n_epochs": 6000, "init_scale": 0.3, "standardize": False}
     m = SVDpp(2, users=users, min_penalty=0, time=True, n_periods=2, **penalties, **slow)
     m.fit(table, table["rating"])
     names, totals = list(m.feature_names_), {}
@@ -107,7 +94,7 @@ def test_training_ends_where_the_gradient_of_the_whole_objective_is_zero():
         "a": 3,
         "Y": reg_y,
     }
-    for row, u, i, period, day, tau in zip(table.itertuples(), *m._locate(table)):
+    for row, u, i, period, day, tau in zip(table.itertuples(), *m._places(table)):
         rated = table["item"][table["user"] == row.user]
         labels = [f"group={users['group'][row.user]}", *(f"user history={j}" for j in rated)]
         own = [names.index(label) for label in labels]
@@ -145,7 +132,7 @@ def test_each_term_in_time_finds_its_own_drift(term):
     table["rating"] += time * dict(zip(TIME_TERMS, [item, user, user * item]))[term]
     train, test = split(table)
     others = [other for other in TIME_TERMS if other != term]
-    light = {"reg_period": 1, "reg_time": 1}
+    light = {"reg_period": 1, "reg_time": 1, "n_epochs": 50}
     on, off = (held_out_rmse(SVDpp(8, time=t, **light), train, test) for t in (term, others))
     assert on < 0.9 * off
 

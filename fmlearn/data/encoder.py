@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from fmlearn import memory
+from fmlearn.data import memory
 from fmlearn.data.attributes import join
 from fmlearn.data.columns import block_for, sets
 from fmlearn.data.ids import as_pairs, column, look_up, number_ids

@@ -83,6 +83,11 @@ def look_up(known: pd.Index, ids: Any) -> np.ndarray:
     return rows[codes]
 
 
+def known_ids(model: Any, side: str) -> pd.Index:
+    """A model's users or items in training, then any that its encoder has only attributes for."""
+    return getattr(getattr(model, "encoder_", None) or model, f"{side}_ids_")
+
+
 def _across_types(known: pd.Index, asked: pd.Index) -> list[int]:
     spellings: dict[tuple[bool, Hashable], list[int]] = {}
     for row, id_ in enumerate(known):

@@ -1,29 +1,35 @@
-"""The Bayesian factorization machine (Freudenthaler, Schmidt-Thieme and Rendle 2011)."""
+"""The Bayesian factorization machine (Freudenthaler, Schmidt-Thieme and Rendle 2011).
+
+`gibbs` has the model and its sampler. This file runs the chains, and averages their samples.
+"""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.base import RegressorMixin
-from sklearn.utils.validation import check_is_fitted
 
+from fmlearn.data.blocks import Layout, one_hot
 from fmlearn.data.encoder import FeatureEncoder
+from fmlearn.data.features import feature_matrix, scaling_for
 from fmlearn.data.ids import as_pairs
-from fmlearn.kernels.fm import scores
-from fmlearn.kernels.threads import in_parallel
-from fmlearn.models import checks
-from fmlearn.models.blocks import Block, Layout, Sample, one_hot
-from fmlearn.models.chain import OVERSHOOT, Chain
-from fmlearn.models.features import ENCODER, FeatureModel, csr_arrays
-from fmlearn.models.likelihoods import LIKELIHOODS
-from fmlearn.models.recommending import Side
-from fmlearn.models.scaling import column_units, measure
-from fmlearn.models.training import Rows, Run, rms
+from fmlearn.data.rows import Rows
+from fmlearn.data.settings import POSITIVE, one_of, whole
+from fmlearn.models.base import FeatureModel, rms
+from fmlearn.models.fm import predict_rows
+from fmlearn.models.gibbs import Block, Chain, Gaussian, Sample
+from fmlearn.models.loops import csr_arrays, in_parallel
+from fmlearn.models.ordinal import Ordinal
+from fmlearn.models.recommend import Context, user_rows
 
+# Overrelaxation (Adler 1981): a draw lands on the far side of its conditional mean, with less noise
+# to make up for it. The distribution stays the same, and is explored sooner.
+OVERSHOOT = 0.6
 PLAIN_SWEEPS = 5  # far from the posterior, overshooting only slows the approach
 
 
@@ -34,14 +40,14 @@ class BayesianFM(RegressorMixin, FeatureModel):
     Parameters
     ----------
     k
-        The number of factors. The work is done 16 parameters at a time, so 15 and 31 waste none.
+        The number of factors. A feature has k + 1 parameters, so 15 and 31 are quickest.
     n_sweeps, burn_in
         The length of each chain, and how many of its first sweeps are left out of the average.
         Until those are over, the model is the latest sweep alone.
     n_chains
         Independent chains, which run side by side on the cores that there are.
     likelihood
-        "gaussian", or "ordinal" for ratings that are only ordered levels (see `likelihoods`).
+        "gaussian", or "ordinal" for ratings that are only ordered levels (see `ordinal`).
     encoder, groups
         With a `FeatureEncoder`, X is a table, and each of the encoder's groups has its own prior.
         Without one, X is any array or SciPy sparse matrix, and `groups` may label its columns.
@@ -71,26 +77,20 @@ class BayesianFM(RegressorMixin, FeatureModel):
     random_state: Any = 0
 
     _rules: ClassVar = {
-        "k": checks.whole(0),
-        "n_sweeps": checks.whole(1),
-        "burn_in": checks.whole(0),
-        "n_chains": checks.whole(1),
-        "likelihood": checks.one_of(*LIKELIHOODS),
-        "encoder": ENCODER,
-        "max_megabytes": checks.POSITIVE,
+        "n_sweeps": whole(1),
+        "burn_in": whole(0),
+        "n_chains": whole(1),
+        "likelihood": one_of("gaussian", "ordinal"),
+        "max_megabytes": POSITIVE,
     }
-    early_stopping = False  # more sweeps do not overfit
-
-    @property
-    def n_epochs(self) -> int:
-        return self.n_sweeps
+    early_stopping, standardize = False, True  # more sweeps do not overfit
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """The mean of the samples' predictions.
 
-        With `return_std`, also the standard deviation of a new rating: doubt and noise together.
+        With `return_std`, also the standard deviation of a new rating, its noise included.
         """
-        check_is_fitted(self)
+        self._check_can_predict(X)
         mean = squares = 0.0
         for n, (f, noise) in enumerate(self._scores(self._collapsed(X), self.samples_), 1):
             gap = self._likelihood.mean(f, noise) - mean  # Welford's running mean and variance
@@ -100,76 +100,80 @@ class BayesianFM(RegressorMixin, FeatureModel):
         return (mean, np.sqrt(squares / n)) if return_std else mean
 
     def predict_samples(self, X: Any) -> np.ndarray:
-        """Each sample's predictions, as a row. Their spread is the model's doubt, without noise."""
-        check_is_fitted(self)
+        """Each sample's predictions, as a row. Their spread leaves out the noise."""
+        self._check_can_predict(X)
         return np.array([*self._means(self._collapsed(X), self.samples_)])
 
-    def _start(self, train: Rows, validation: Rows | None, rng: np.random.Generator) -> Run:
+    def _start(self, train: Rows, validation: Rows | None, rng: np.random.Generator) -> None:
         self._fit_encoder(train.X)
-        if train.weights is not None:
-            train = train.where(train.weights > 0)
         weights = np.ones(len(train.y)) if train.weights is None else train.weights
-        weights = weights / weights.mean()
-        likelihood = self._likelihood = LIKELIHOODS[self.likelihood](train)
-        blocks = self._learn_blocks(train.X, weights)
-        shared = blocks, self._collapsed(train.X), likelihood, likelihood.encode(train.y), weights
+        train = train if weights.all() else train.where(weights > 0)
+        self.train = train._replace(weights=weights[weights > 0] / weights[weights > 0].mean())
+        self._likelihood: Any = (Ordinal if self.likelihood == "ordinal" else Gaussian)(train)
+        blocks, X = self._learn_blocks(self.train), self._collapsed(train.X)
         if isinstance(self.random_state, np.random.RandomState):  # the old kind cannot spawn
             rng = np.random.default_rng(rng.integers(2**63))
-        chains = [Chain(*shared, self.k, own) for own in rng.spawn(self.n_chains)]
-        sweeps, store = itertools.count(1), Store(self.burn_in, self.max_megabytes)
+        self.chains = [
+            Chain(blocks, X, self.train, self._likelihood, self.k, own)
+            for own in rng.spawn(self.n_chains)
+        ]
+        self.n_epochs_, self.store = self.n_sweeps, Store(self.burn_in, self.max_megabytes)
+        if validation is not None:
+            self.validation, self.held = validation, self._collapsed(validation.X)
 
-        def epoch() -> float:
-            sweep = next(sweeps)
+    def _epoch(self) -> float:
+        sweep = len(self.errors["train"]) + 1
+        overshoot = OVERSHOOT * (sweep > PLAIN_SWEEPS)
+        jobs = [partial(self._advance, chain, overshoot) for chain in self.chains]
+        samples, errors = zip(*in_parallel(jobs))
+        self.store.offer(sweep, samples)
+        return float(np.mean(errors))
 
-            def advance(chain: Chain) -> tuple[Sample, float]:
-                try:
-                    chain.sweep(OVERSHOOT * (sweep > PLAIN_SWEEPS))
-                except KeyboardInterrupt:  # it reaches the main thread only
-                    for other in chains:
-                        other.abandoned.set()
-                    raise
-                predictions = likelihood.mean(chain.scores, chain.alpha**-0.5)
-                return chain.sample(), rms(train.y - predictions, weights)
+    def _advance(self, chain: Chain, overshoot: float) -> tuple[Sample, float]:
+        try:
+            chain.sweep(overshoot)
+        except KeyboardInterrupt:  # it reaches the main thread only
+            for other in self.chains:
+                other.abandoned.set()
+            raise
+        predictions = self._likelihood.mean(chain.scores, chain.alpha**-0.5)
+        return chain.sample(), rms(self.train.y - predictions, self.train.weights)
 
-            samples, errors = zip(*in_parallel(advance, chains))
-            store.offer(sweep, samples)
-            return float(np.mean(errors))
+    def _validation_error(self) -> float:
+        store = self.store
+        if store.counted == 0:
+            self.total = np.zeros(len(self.validation.y))
+        self.total += sum(self._means(self.held, store.samples[store.counted :]))
+        store.counted = len(store.samples)
+        return rms(self.validation.y - self.total / store.counted, self.validation.weights)
 
-        def publish() -> dict[str, Any]:
-            return {"samples_": store.samples.copy(), "priors_": self._priors(chains[0])}
+    def _publish(self) -> None:
+        self.samples_, self.priors_ = self.store.samples.copy(), self._priors(self.chains[0])
 
-        if validation is None:
-            return Run(epoch, None, publish)
-        held, total = self._collapsed(validation.X), np.zeros(len(validation.y))
-
-        def validate() -> float:
-            if store.counted == 0:
-                total[:] = 0
-            total[:] += sum(self._means(held, store.samples[store.counted :]))
-            store.counted = len(store.samples)
-            return rms(validation.y - total / store.counted, validation.weights)
-
-        return Run(epoch, validate, publish)
-
-    def _parts(self, X: Any, reset: bool = False) -> list[tuple[sparse.csr_array, Any]]:
+    def _parts(self, X: Any) -> list[tuple[sparse.csr_array, Any]]:
         """For each block, full-width rows, and which of them each row of X has (None: its own)."""
         encoder = self.encoder_
         if encoder is None:
-            return [(self._features(X, reset), None)]
+            return [(self._scaling(feature_matrix(self, X)), None)]
         X = as_pairs(X)
         owned = zip((encoder.user_block_, encoder.item_block_), encoder.block_rows(X))
         return [*owned, (encoder.context_block(X), None)]
 
-    def _learn_blocks(self, X: Any, weights: np.ndarray) -> list[Block]:
+    def _learn_blocks(self, train: Rows) -> list[Block]:
+        X = None if self._has_ids else feature_matrix(self, train.X, reset=True)
+        width = len(self.encoder_.feature_names_) if X is None else X.shape[1]
+        # A chain keeps a few rows for each feature, and a k × k matrix for each user and item.
+        n_owners = 1 + (len(self.user_ids_) + len(self.item_ids_) if X is None else 0)
+        self._check_memory(width, "features", self.n_chains * (3 + 0.6 * self.k * n_owners / width))
+        if X is not None:  # an encoder has scaled its own
+            self._scaling = scaling_for(X)
         self._layouts, blocks = [], []
-        for rows, owners in self._parts(X, reset=True):
-            met = rows if owners is None else rows[np.unique(owners)]
-            n, width = met.shape
-            columns, units = np.unique(rows.indices), np.ones(width)  # an encoder has scaled them
-            if self.encoder_ is None:
-                columns, units = np.arange(width), column_units(measure(met, n, np.ones(n)))
-            self._layouts.append(layout := Layout(met, columns, self._labels(width), units))
-            blocks.append(Block(layout(rows), layout.groups, owners, weights))
+        for rows, owners in self._parts(train.X):
+            layout = Layout(
+                rows if owners is None else rows[np.unique(owners)], self._labels(width)
+            )
+            self._layouts.append(layout)
+            blocks.append(Block(layout(rows), layout.groups, owners, train.weights))
         return blocks
 
     def _labels(self, n_features: int) -> np.ndarray:
@@ -190,8 +194,8 @@ class BayesianFM(RegressorMixin, FeatureModel):
         return sparse.hstack(parts, format="csr")
 
     def _scores(self, X: sparse.csr_array, samples: list[Sample]) -> Iterator[tuple[Any, float]]:
-        rows = csr_arrays(X, np.float32)
-        return ((w0 + scores(*rows, w, V, None), noise) for w0, w, V, noise in samples)
+        rows = csr_arrays(X)
+        return ((w0 + predict_rows(*rows, w, V), noise) for w0, w, V, noise in samples)
 
     def _means(self, X: sparse.csr_array, samples: list[Sample]) -> Iterator[np.ndarray]:
         return itertools.starmap(self._likelihood.mean, self._scores(X, samples))
@@ -202,43 +206,36 @@ class BayesianFM(RegressorMixin, FeatureModel):
         groups = pd.Index([label for layout in self._layouts for label in layout.labels])
         return pd.DataFrame(table, groups.rename("group")) ** 0.5
 
-    def _bytes(self, n_vectors: int, k: int) -> int:
-        """A chain keeps a k × k matrix for each user and item, and a few rows for a feature."""
-        owners = 0 if self.encoder is None else len(self.user_ids_) + len(self.item_ids_)
-        return int(self.n_chains) * 8 * k * (3 * n_vectors + (owners + 1) * (int(self.k) + 3))
-
     def _cure(self) -> str:
         return "Look for extreme values in X, y and sample_weight"
 
-    def _scorer(self, users: pd.Index, context: dict[str, Any]) -> Callable[[slice], np.ndarray]:
+    def _score_tables(
+        self, users: pd.Index, context: Context, batches: list[slice]
+    ) -> Iterator[np.ndarray]:
         """Averages of the samples' scores, each of which has a user's part and an item's part."""
         encoder, items = self.encoder_, self._item_slice()
         # A user's row for a sample: their own feature, no item, and the context.
         own = one_hot(encoder.side_rows("user", users), encoder.user_block_.shape[0])
         no_item = sparse.csr_array((len(users), encoder.item_block_.shape[0]))
-        occasion = self._layouts[2](self._user_rows(users, context))
+        occasion = self._layouts[2](user_rows(encoder, users, context))
         X = sparse.hstack([own, no_item, occasion], format="csr", dtype=np.float32)
-
-        def score(batch: slice) -> np.ndarray:
+        for batch in batches:
             rows = X[batch]
-            total = np.zeros((rows.shape[0], len(self.item_ids_)))
+            total = np.zeros((rows.shape[0], len(encoder.item_ids_)))
             for (offsets, noise), sample in zip(self._scores(rows, self.samples_), self.samples_):
                 table = offsets[:, None] + (sample.w[items] + rows @ sample.V @ sample.V[items].T)
                 total += self._likelihood.mean(table.ravel(), noise).reshape(table.shape)
-            return total / len(self.samples_)
+            yield total / len(self.samples_)
 
-        return score
-
-    def _item_side(self) -> Side:
+    def _likeness(self) -> np.ndarray:
         """Some samples' vectors, end to end. Samples differ by rotations, so cannot be averaged."""
         items, few = self._item_slice(), self.samples_[:: len(self.samples_) // 32 + 1]
-        vectors = np.hstack([sample.V[items] for sample in few], dtype=float)
-        vectors = vectors[:, vectors.any(axis=0)]  # without the padding
-        return few[-1].w[items], vectors - vectors.mean(axis=0)
+        vectors = np.hstack([sample.V[items, 1:] for sample in few], dtype=float)
+        return vectors - vectors[: len(self.item_ids_)].mean(axis=0)
 
     def _item_slice(self) -> slice:
         first = self.encoder_.user_block_.shape[0]
-        return slice(first, first + len(self.item_ids_))
+        return slice(first, first + len(self.encoder_.item_ids_))
 
 
 class Store:

@@ -1,29 +1,124 @@
-"""The factorization machine for ranking, trained on pairs of items (lesson 11)."""
+"""The factorization machine for ranking, trained on pairs of items (BPR; lesson 11).
 
-import math
-import operator
-from collections.abc import Callable
+A query is a user in a context. For an item i that they chose and an item i′ that they passed over,
+
+    margin = ŷ(query + i) − ŷ(query + i′)        ℓ = log(1 + exp(−margin))
+
+Whatever concerns the query alone cancels. With s for a row's sums Σ_j v_j x_j, that leaves
+
+    margin = ŷ(i) − ŷ(i′) + s_query·(s_i − s_i′)
+"""
+
 from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import clone
 
-from fmlearn.data.encoder import FeatureEncoder
+from fmlearn.data import memory
+from fmlearn.data.features import feature_matrix
 from fmlearn.data.ids import as_pairs
-from fmlearn.kernels import fm, ranking
-from fmlearn.kernels.rows import group_by
-from fmlearn.kernels.threads import in_parallel
-from fmlearn.models import checks, scaling, training
-from fmlearn.models.fm import logit_loss
-from fmlearn.models.machine import Machine, Parameters
-from fmlearn.models.training import EpochModel, Rows, Run
+from fmlearn.data.rows import Rows, checked_rows, n_rows
+from fmlearn.models import defaults
+from fmlearn.models.fm import FM, LOGIT, error, mean_loss, predict_row, predict_rows, step_row
+from fmlearn.models.loops import batches, compiled, csr_arrays, group_by, in_parallel
+
+BYTES_PER_VALUE = 48  # of a query's features, at the peak of setting up
+
+
+@compiled
+def sgd_epoch(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    data: np.ndarray,
+    queries: np.ndarray,
+    chosen: np.ndarray,
+    passed: np.ndarray,
+    weights: np.ndarray,
+    w: np.ndarray,
+    V: np.ndarray,
+    rates: np.ndarray,
+    reg_w: np.ndarray,
+    reg_v: np.ndarray,
+) -> np.ndarray:
+    """One step for each pair, in place. Returns each margin just before the step on it.
+
+    `queries`, `chosen` and `passed` hold row numbers of the CSR matrix. A feature that both items
+    have takes two steps, one after the other.
+    """
+    k, margins = V.shape[1], np.empty(len(queries), V.dtype)
+    s_query, s_good, s_bad, gap = np.empty((4, k), V.dtype)
+    for n in range(len(queries)):
+        query = range(indptr[queries[n]], indptr[queries[n] + 1])
+        good = range(indptr[chosen[n]], indptr[chosen[n] + 1])
+        bad = range(indptr[passed[n]], indptr[passed[n] + 1])
+
+        predict_row(query, indices, data, w, V, s_query)
+        margin = predict_row(good, indices, data, w, V, s_good)
+        margin -= predict_row(bad, indices, data, w, V, s_bad)
+        for f in range(k):
+            gap[f] = s_good[f] - s_bad[f]
+            margin += s_query[f] * gap[f]
+            s_good[f] += s_query[f]  # an item's features meet the query's too
+            s_bad[f] += s_query[f]
+        margins[n] = margin
+        e = V.dtype.type(weights[n] * error(LOGIT, V.dtype.type(1), margin))
+
+        # The items' features step as in any FM, one up and one down.
+        step_row(good, indices, data, e, w, V, s_good, rates, reg_w, reg_v)
+        step_row(bad, indices, data, -e, w, V, s_bad, rates, reg_w, reg_v)
+        # For the query's, ∂margin/∂v_jf = x_j (s_i − s_i′)_f
+        for a in query:
+            j, x = indices[a], data[a]
+            rate, reg = rates[j], reg_v[j]
+            for f in range(k):
+                V[j, f] += rate * (e * x * gap[f] - reg * V[j, f])
+    return margins
+
+
+@compiled
+def draw_negatives(
+    indptr: np.ndarray, seen: np.ndarray, slots: np.ndarray, n_items: int, uniform: np.ndarray
+) -> np.ndarray:
+    """For each of a user's items `seen[indptr[u] : indptr[u + 1]]`, one that is not among them.
+
+    The draw for `seen[a]` goes to position `slots[a]`. A user's items are first swapped to the end
+    of `pool`, so no draw is ever rejected. For a user who has every item the result means nothing.
+    """
+    pool = np.arange(n_items).astype(np.uint32)
+    place, drawn = pool.copy(), np.empty(len(seen), np.uint32)
+    for u in range(len(indptr) - 1):
+        free = n_items
+        for i in seen[indptr[u] : indptr[u + 1]]:
+            if place[i] < free:  # or else the pair came twice
+                free -= 1
+                other, gap = pool[free], place[i]
+                pool[gap], place[other] = other, gap
+                pool[free], place[i] = i, free
+        for a in range(indptr[u], indptr[u + 1]):
+            drawn[slots[a]] = pool[int(uniform[a] * free)]
+    return drawn
+
+
+class Negatives:
+    """Draws an item that the user does not have. `possible` marks the rows with one left."""
+
+    def __init__(self, users: np.ndarray, items: np.ndarray, n_items: int) -> None:
+        self.possible, self.n_items = np.ones(len(users), bool), n_items
+        for u in np.flatnonzero(np.bincount(users) >= n_items):
+            self.possible[users == u] = len(np.unique(items[users == u])) < n_items
+        rows = np.arange(len(users), dtype=np.uint32)
+        self.indptr, self.slots = group_by(users, rows, int(users.max(initial=0)) + 1)
+        self.seen = items[self.slots]
+
+    def draw(self, rng: np.random.Generator) -> np.ndarray:
+        uniform = rng.random(len(self.seen))
+        return draw_negatives(self.indptr, self.seen, self.slots, self.n_items, uniform)
 
 
 @dataclass(repr=False, eq=False)
-class FMRanker(Machine):
+class FMRanker(FM):
     """An FM that learns to score each user's own items above the others.
 
     Every row of the table is a positive. In each epoch it is paired with a new item that the user
@@ -36,120 +131,109 @@ class FMRanker(Machine):
     """
 
     _: KW_ONLY
-    reg: float = 0.02
-    prior: float = 0.3
     learning_rate: float = 0.08
-    n_epochs: int = 200
     init_scale: float = 0.03
+
+    _has_ids = True
 
     def predict(self, X: Any) -> np.ndarray:
         """ŷ. Only its differences between items, for one user and context, mean anything."""
         return self._score(X)
 
-    def _rows(self, X: Any, y: Any, sample_weight: Any = None) -> Rows:
-        return super()._rows(as_pairs(X), np.ones(checks.n_rows(X)), sample_weight)
+    def _start(self, train: Rows, validation: Rows | None, rng: np.random.Generator) -> None:
+        self._fit_encoder(train.X)
+        self._check_memory(len(self.encoder_.feature_names_), "features")
+        (users, items), n_items = self._look_up(train.X), len(self.item_ids_)
+        weights = defaults.relative_weights(train, self.standardize)
+        order, weights = defaults.visits(weights, rng, self.standardize)
+        order = order[Negatives(users, items, n_items).possible[order]]
+        self.negatives, self.rng = Negatives(users[order], items[order], n_items), rng
+        self.chosen, self.passed = items[order].astype(np.uint32), self.negatives.draw(rng)
+        self.weights = weights[order]
 
-    def _held_out(self, X: Any, rng: np.random.Generator) -> np.ndarray:
-        return EpochModel._held_out(self, X, rng)
+        # One matrix holds a row for each item, and then one for each query.
+        query_rows, queries = self._queries(train.X, users)
+        X = sparse.vstack([self.encoder_.item_block_[:n_items], query_rows], "csr")
+        self.queries = (n_items + queries[order]).astype(np.uint32)
+        self.scaling = self._scaling(X)
+        X = self.scaling(X)
+        self.indptr, self.indices, self.data = csr_arrays(X)
 
-    def _start(self, train: Rows, validation: Rows | None, rng: np.random.Generator) -> Run:
-        self.encoder_ = encoder = clone(self.encoder or FeatureEncoder()).fit(train.X)
-        users, items = self._learn_ids(train.X)
-        self._check_memory(len(encoder.feature_names_), "features")
-        n_users, n_items = len(self.user_ids_), len(self.item_ids_)
-        order, weights, shares = training.visits(train, rng, self.standardize)
-        kept, draw = self._sampler(users[order], items[order], rng)
-        if len(kept) == 0:
-            return self._indifferent(validation is not None)
-        order = order[kept]
-        if weights is not None:
-            weights, shares = weights[kept], shares[kept]
-        queries, chosen = users[order], items[order]
+        def uses(rows: np.ndarray) -> np.ndarray:
+            """How many steps each row of X is in, if those rows of the table are visited."""
+            chosen = np.bincount(items[rows], minlength=n_items)
+            asked = np.bincount(queries[rows], minlength=query_rows.shape[0])
+            return np.append(chosen + chosen.mean(), asked)  # the mean is for being passed over
 
-        # One matrix holds a row for each item and then one for each query: a user, in a context.
-        query_rows = encoder.user_block_[:n_users]
-        if encoder.context or encoder.time:
-            query_rows = query_rows[queries] + encoder.context_block(train.X)[order]
-            queries = np.arange(len(order), dtype=np.uint32)
-        X, queries = sparse.vstack([self._item_rows(), query_rows], "csr"), queries + n_items
+        use = defaults.feature_use(X, uses(np.flatnonzero(np.bincount(order))), uses(order))
+        usual, n_steps = defaults.Settings(0.02, 0.3, 200), max(len(order), 1)
+        self._start_parameters(np.zeros(X.shape[1]), use, n_steps, 0.0, usual, rng)
+        self.batches = batches(n_steps, use.visits.sum() / n_steps * (self.k + 1))
+        self.mean, self.scale, self.w0 = 0.0, 1.0, np.zeros(1)
+        if validation is not None:
+            self._start_validation(validation, users, items, rng)
 
-        def totals(each: np.ndarray | None) -> np.ndarray:
-            """For each row of X, the sum of `each`, or of 1, over the steps that it is in."""
-            total = np.bincount(queries, each, X.shape[0]).astype(float)
-            total[:n_items] = np.bincount(chosen, each, n_items)
-            total[:n_items] += total[:n_items].mean()  # as negatives
-            return total
+    def _epoch(self) -> float:
+        # Random negatives keep long steps jittering, so the steps shrink.
+        done = len(self.errors["train"]) / self.n_epochs_ if self.standardize else 0
+        steps = [
+            partial(
+                sgd_epoch,
+                indptr=self.indptr,
+                indices=self.indices,
+                data=self.data,
+                queries=self.queries[b],
+                chosen=self.chosen[b],
+                passed=self.passed[b],
+                weights=self.weights[b],
+                w=self.w,
+                V=self.V,
+                rates=self.rates * np.float32(1 - done),
+                reg_w=self.penalty_w,
+                reg_v=self.penalty_v,
+            )
+            for b in self.batches
+        ]
+        # Another core draws the next epoch's negatives meanwhile.
+        first, self.passed = in_parallel([steps[0], partial(self.negatives.draw, self.rng)])
+        margins = np.concatenate([first, *(step() for step in steps[1:])])
+        # If every user has every item there are no pairs, and all the scores stay at zero.
+        return mean_loss(LOGIT, 1, margins, self.weights) if len(margins) else np.log(2)
 
-        uses = totals(None)
-        sizes = scaling.measure(X, len(order), uses, None if shares is None else totals(shares))
-        model = Parameters(self, sizes, rng)
-        kernel = partial(ranking.sgd, *model.arrays(X))
-        if X.shape[1] == n_users + n_items:  # the encoder puts the users first, then the items
-            draw = partial(draw, offset=n_users)
-            kernel, queries, chosen = partial(ranking.sgd_on_ids), users[order], chosen + n_users
-        per_row = uses @ np.diff(X.indptr) / len(order) * (self.k + 1)
-        batches, passed = training.batches(len(order), per_row), draw()
-        rates, decay = model.settings[:, 0].copy(), iter(np.linspace(1, 0, self.n_epochs + 1))
+    def _validation_error(self) -> float:
+        good, bad = (predict_rows(*side, self.w, self.V) for side in self.held)
+        return mean_loss(LOGIT, 1, good - bad, self.held_weights)
 
-        def steps(b: slice) -> np.ndarray:
-            triples = queries[b], chosen[b], passed[b], None if weights is None else weights[b]
-            return kernel(*triples, model.w, model.V, model.settings)
+    def _queries(self, table: Any, users: np.ndarray) -> tuple[sparse.csr_array, np.ndarray]:
+        """The features of the queries, and the query of each row of the table."""
+        user_rows = self.encoder_.user_block_[: len(self.user_ids_)]
+        context = self.encoder_.context_block(table)
+        if context.nnz == 0:
+            return user_rows, users
+        n_values = int(np.diff(user_rows.indptr)[users].sum(dtype=np.int64)) + context.nnz
+        job = f"Writing out {n_values:,} feature values"
+        memory.require(BYTES_PER_VALUE * n_values, job, "Leave out history, or time and context")
+        return user_rows[users] + context, np.arange(len(users))
 
-        def epoch() -> float:
-            nonlocal passed
-            if self.standardize:  # random negatives keep long steps jittering, so they shrink
-                model.settings[:, 0] = rates * next(decay)
-            # Another core draws the next epoch's negatives meanwhile.
-            first, upcoming = in_parallel(operator.call, [partial(steps, batches[0]), draw])
-            margins, passed = np.concatenate([first, *map(steps, batches[1:])]), upcoming
-            with np.errstate(invalid="ignore"):
-                return float(np.average(logit_loss(margins), weights=weights))
-
-        validate = validation and self._validator(validation, users, items, model, rng)
-        return Run(epoch, validate, lambda: model.publish(0.0))
-
-    def _indifferent(self, validated: bool) -> Run:
-        """If every user has every item, no pair prefers one to another: all scores are 0."""
-        n, loss = len(self.encoder_.feature_names_), partial(math.log, 2)
-        zeros = {"w0_": 0.0, "w_": np.zeros(n), "V_": np.zeros((n, self.k)), "V_higher_": {}}
-        return Run(loss, loss if validated else None, zeros.copy)
-
-    def _sampler(
-        self, users: np.ndarray, items: np.ndarray, rng: np.random.Generator
-    ) -> tuple[np.ndarray, Callable[..., np.ndarray]]:
-        """The rows that can have a negative, and a function that draws one for each of them."""
-        n_users, n_items = len(self.user_ids_), len(self.item_ids_)
-        kept = np.arange(len(users))
-        for u in np.flatnonzero(np.bincount(users) >= n_items):
-            if len(np.unique(items[users == u])) == n_items:  # nothing is left to draw
-                kept = kept[users[kept] != u]
-        starts, slots = group_by(users[kept], np.arange(len(kept), dtype=np.uint32), n_users)
-        seen = items[kept][slots]
-
-        def draw(offset: int = 0) -> np.ndarray:
-            seed = rng.integers(2**64, dtype=np.uint64)
-            return ranking.negatives(starts, seen, slots, n_items, seed) + offset
-
-        return kept, draw
-
-    def _validator(
-        self, held: Rows, users: np.ndarray, items: np.ndarray, model: Parameters, rng: Any
-    ) -> Callable[[], float]:
-        """The loss on the held-out rows whose ids are known, each against one fixed negative."""
-        u, i = self._look_up(held.X)
-        known = np.flatnonzero((u >= 0) & (i >= 0))
-        everyone, everything = np.r_[users, u[known]], np.r_[items, i[known]]
-        kept, draw = self._sampler(everyone.astype(np.uint32), everything.astype(np.uint32), rng)
-        is_held = kept >= len(users)
-        rows, passed = known[kept[is_held] - len(users)], draw()[is_held]
-        if len(rows) == 0:
+    def _start_validation(
+        self, held: Rows, users: np.ndarray, items: np.ndarray, rng: np.random.Generator
+    ) -> None:
+        """Pair each held-out row whose ids are in training with one fixed negative."""
+        (u, i), n_items = self._look_up(held.X), len(self.item_ids_)
+        known = (u >= 0) & (u < len(self.user_ids_)) & (i >= 0) & (i < n_items)
+        negatives = Negatives(np.append(users, u[known]), np.append(items, i[known]), n_items)
+        possible, passed = negatives.possible[len(users) :], negatives.draw(rng)[len(users) :]
+        if not possible.any():
             raise ValueError("No validation row has a user and an item that are in training.")
-        table, weights = held.X.iloc[rows], None if held.weights is None else held.weights[rows]
-        sides = table, table.assign(item=self.item_ids_[passed])
-        arrays = [model.arrays(self._features(side)) for side in sides]
+        good, _, self.held_weights = held.where(known).where(possible)
+        bad = good.assign(item=self.item_ids_[passed[possible]])
+        self.held = [csr_arrays(self.scaling(feature_matrix(self, side))) for side in (good, bad)]
 
-        def validate() -> float:
-            good, bad = (fm.scores(*side, model.w, model.V, None) for side in arrays)
-            return np.average(logit_loss(good - bad), weights=weights)
+    def _rows(self, X: Any, y: Any, sample_weight: Any = None) -> Rows:
+        return checked_rows(as_pairs(X), np.ones(n_rows(X)), sample_weight)
 
-        return validate
+    def _guesses_at_items(self) -> bool:
+        return False  # having been passed over is evidence too
+
+    def _is_worth_trying(self, train: Rows) -> bool:
+        return False  # γ falls to 0 over the epochs, so a shorter run is no part of a longer one

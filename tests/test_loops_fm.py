@@ -5,9 +5,8 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from fmlearn import check_gradient, reference
-from fmlearn.kernels import fm, ranking
-from fmlearn.kernels.compile import padded
-from fmlearn.models.features import csr_arrays
+from fmlearn.models import dway, fm, ranker
+from fmlearn.models.loops import csr_arrays
 from fmlearn.reference.fm import dway_predict, hinge_loss, logit_loss
 
 REG_W, REG, REG_HIGHER = 0.1, 0.3, 0.2
@@ -16,22 +15,23 @@ seeds = st.integers(0, 2**32)
 
 
 def csr(X):
-    return csr_arrays(sparse.csr_array(np.atleast_2d(X)))
+    return csr_arrays(sparse.csr_array(np.atleast_2d(X)), float)
 
 
 def settings(n, rate):
-    return np.tile([rate, REG_W, REG, REG_HIGHER], (n, 1))
+    return {"rates": np.full(n, rate), "reg_w": np.full(n, REG_W), "reg_v": np.full(n, REG)}
 
 
 def kernel_steps(X, y, w0, w, V, rate, H=(), loss=fm.SQUARED, weight=1.0):
     """The parameters after a step on each row. H stacks the factors of order 3 and up."""
-    y, w0, w, k = np.atleast_1d(y), np.array([w0]), w.copy(), V.shape[1]
-    V, higher = fm.laid_out([V, *H], float)
-    fm.sgd(
-        *csr(X), y, np.full(len(y), weight), loss, w0, w, V, higher, settings(len(w), rate), rate
-    )
-    new = {"w0": w0[0], "w": w, "V": V[:, :k]}
-    return new | {"H": np.array(np.hsplit(higher, len(H)))[..., :k]} if len(H) else new
+    y, w0, w, V, H = np.atleast_1d(y), np.array([w0]), w.copy(), V.copy(), np.array(H)
+    given = *csr(X), y, np.full(len(y), weight), loss, w0, w, V, rate
+    if len(H) == 0:
+        fm.sgd_epoch(*given, **settings(len(w), rate))
+        return {"w0": w0[0], "w": w, "V": V}
+    reg_higher = np.full(len(w), REG_HIGHER)
+    dway.sgd_epoch(*given, **settings(len(w), rate), higher=H, reg_higher=reg_higher)
+    return {"w0": w0[0], "w": w, "V": V, "H": H}
 
 
 @given(seeds, st.integers(1, 6), st.integers(0, 20))
@@ -40,7 +40,7 @@ def test_prediction_and_sgd_follow_the_reference_step_for_step(seed, n, k):
     X, y = rng.normal(size=(8, n)) * (rng.random((8, n)) < 0.6), rng.normal(size=8)
     start = point = {"w0": 0.2, "w": rng.normal(size=n), "V": rng.normal(0, 0.2, (n, k))}
     for row, x in enumerate(X):
-        fast = point["w0"] + fm.predict(*csr(x), point["w"], point["V"])
+        fast = point["w0"] + fm.predict_rows(*csr(x), point["w"], point["V"])
         assert np.isclose(fast[0], reference.fm_predict(x, **point))
         point = reference.fm_sgd_step(x, y[row], **point, reg_w=REG_W, reg=REG, learning_rate=0.02)
         for name, value in kernel_steps(X[: row + 1], y[: row + 1], **start, rate=0.02).items():
@@ -53,7 +53,9 @@ def test_every_order_equals_the_sum_over_all_sets(seed, n, k, degree):
     X = rng.normal(size=(3, n)) * (rng.random((3, n)) < 0.8)
     w, factors = rng.normal(size=n), rng.normal(size=(degree - 1, n, k))
     expected = [dway_predict(x, 0, w, factors) for x in X]
-    np.testing.assert_allclose(fm.predict(*csr(X), w, *factors), expected, atol=1e-9)
+    higher = [dway.predict_rows(*csr(X), V, order) for order, V in enumerate(factors[1:], 3)]
+    fast = fm.predict_rows(*csr(X), w, factors[0]) + sum(higher)
+    np.testing.assert_allclose(fast, expected, atol=1e-9)
 
 
 def penalty(x, w, V, H=()):
@@ -82,10 +84,10 @@ def test_a_step_is_the_gradient_by_finite_differences(loss, degree, x):
         assert check_gradient(objective, implied, **point)
 
 
-def ranking_step(kernel, w, V, rate):
-    w, wide, rows = w.copy(), padded(V, float), np.arange(3, dtype=np.uint32)[:, None]
-    margins = kernel(*rows, np.array([0.7]), w, wide, settings(len(w), rate))
-    return {"w": w, "V": wide[:, : V.shape[1]]}, margins[0]
+def ranking_step(rows, w, V, rate):
+    w, V, triple = w.copy(), V.copy(), np.arange(3, dtype=np.uint32)[:, None]
+    margins = ranker.sgd_epoch(*csr(rows), *triple, np.array([0.7]), w, V, **settings(len(w), rate))
+    return {"w": w, "V": V}, margins[0]
 
 
 @pytest.mark.parametrize(
@@ -101,8 +103,6 @@ def ranking_step(kernel, w, V, rate):
 def test_a_ranking_step_is_the_gradient_of_the_pairwise_loss(rows, rate):
     rng, (query, good, bad) = np.random.default_rng(0), np.array(rows, float)
     point = {"w": rng.normal(size=6), "V": rng.normal(0, 0.4, (6, 18))}
-    kernels = [lambda *rest: ranking.sgd(*csr(rows), *rest)]
-    kernels += [ranking.sgd_on_ids] * int(np.count_nonzero(rows) == 3)
 
     def margin(w, V):
         return np.subtract(*(reference.fm_predict(query + x, 0, w, V) for x in (good, bad)))
@@ -111,11 +111,10 @@ def test_a_ranking_step_is_the_gradient_of_the_pairwise_loss(rows, rate):
         penalties = penalty(query, 0 * w, V) + penalty(good, w, V) + penalty(bad, w, V)
         return 0.7 * logit_loss(1, margin(w, V)) + penalties
 
-    for kernel in kernels:
-        new, reported = ranking_step(kernel, **point, rate=rate)
-        implied = {name: (point[name] - new[name]) / rate for name in point}
-        assert check_gradient(objective, lambda implied=implied, **_: implied, **point)
-        assert np.isclose(reported, margin(**point))
+    new, reported = ranking_step(rows, **point, rate=rate)
+    implied = {name: (point[name] - new[name]) / rate for name in point}
+    assert check_gradient(objective, lambda **_: implied, **point)
+    assert np.isclose(reported, margin(**point))
 
 
 @given(seeds, st.integers(2, 8))
@@ -124,7 +123,7 @@ def test_negatives_are_even_over_the_unseen_items_and_never_seen(seed, n_items):
     own = [rng.permutation(n_items)[: rng.integers(1, n_items)] for _ in range(3)]
     seen = np.concatenate([np.resize(items, each) for items in own]).astype(np.uint32)
     slots = rng.permutation(len(seen)).astype(np.uint32)
-    drawn = ranking.negatives(np.arange(4) * each, seen, slots, n_items, np.uint64(seed))
+    drawn = ranker.draw_negatives(np.arange(4) * each, seen, slots, n_items, rng.random(len(seen)))
     for items, draws in zip(own, drawn[slots].reshape(3, each)):
         shares = np.bincount(draws, minlength=n_items) / each
         assert not shares[items].any()

@@ -1,34 +1,13 @@
-"""How a rating comes from an FM's score plus Gaussian noise, for `BayesianFM`."""
+"""For `BayesianFM`: ratings that are only ordered levels, in place of `gibbs.Gaussian`."""
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from fmlearn.kernels.gibbs import interpolate
-from fmlearn.models.training import Rows, centre_and_spread
+from fmlearn.data.rows import Rows
+from fmlearn.models.loops import compiled
 
 MOST_LEVELS = 101
 GRID = np.linspace(-1, 1, 2049)
-
-
-class Gaussian:
-    """The noisy score is the rating, in standard deviations from the mean."""
-
-    def __init__(self, train: Rows) -> None:
-        self.centre, self.spread = centre_and_spread(train)
-
-    def encode(self, y: np.ndarray) -> np.ndarray:
-        return (y - self.centre) / self.spread
-
-    def targets(
-        self, encoded: np.ndarray, scores: np.ndarray, noise: np.ndarray, rng: np.random.Generator
-    ) -> np.ndarray:
-        return encoded
-
-    def mean(self, scores: np.ndarray, noise: float) -> np.ndarray:
-        return self.centre + self.spread * scores
-
-    def variance(self, scores: np.ndarray, noise: float) -> np.ndarray:
-        return np.full(len(scores), (self.spread * noise) ** 2)
 
 
 class Ordinal:
@@ -77,5 +56,13 @@ class Ordinal:
         return interpolate(scores, reach, values[0] + (passed * np.diff(values)).sum(axis=1))
 
 
-Likelihood = Gaussian | Ordinal
-LIKELIHOODS: dict[str, type[Likelihood]] = {"gaussian": Gaussian, "ordinal": Ordinal}
+@compiled
+def interpolate(points: np.ndarray, reach: float, table: np.ndarray) -> np.ndarray:
+    """`np.interp` on an even grid from −reach to reach, where no search is needed."""
+    last, result = len(table) - 1, np.empty(len(points))
+    for r in range(len(points)):
+        place = (points[r] + reach) * (last / (2 * reach))
+        place = min(place, last) if place > 0 else 0.0
+        left = min(int(place), last - 1)
+        result[r] = table[left] + (place - left) * (table[left + 1] - table[left])
+    return result
