@@ -4,13 +4,13 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from fmlearn.models import fm
-from fmlearn.models.loops import csr_arrays
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
 from fmlearn import FeatureEncoder, reference
+from fmlearn.models import fm
+from fmlearn.models.loops import csr_arrays
 from fmlearn.reference import encodings
 
 U, N, K = 3, 5, 4  # users; items, and tags too; factors
@@ -24,7 +24,12 @@ def machine(seed):
     w0, w, V = rng.normal(), rng.normal(size=U + 2 * N), rng.normal(size=(U + 2 * N, K))
 
     def predict(x):
-        return w0 + fm.predict_rows(*csr_arrays(sparse.csr_array(x[None])), w[: len(x)], V[: len(x)])[0]
+        return (
+            w0
+            + fm.predict_rows(
+                *csr_arrays(sparse.csr_array(x[None]), float), w[: len(x)], V[: len(x)]
+            )[0]
+        )
 
     return predict, w0, np.split(w, [U, U + N]), np.split(V, [U, U + N])
 

@@ -115,7 +115,8 @@ class Half:
         self, indptr: np.ndarray, others: np.ndarray, weights: np.ndarray, targets: np.ndarray
     ) -> None:
         self.indptr, self.others = indptr.astype(np.int64), others.astype(np.uint32, copy=False)
-        self.weights, self.targets = np.float32(weights), np.float32(targets)
+        self.weights = weights.astype(np.float32, copy=False)
+        self.targets = targets.astype(np.float32, copy=False)
         costs = np.diff(indptr) + 32  # a row has overheads besides its ratings
         self.parts = loops.ranges(costs, np.clip(costs.sum() / 64, 16_000, 250_000))
 

@@ -108,9 +108,10 @@ class BayesianFM(RegressorMixin, FeatureModel):
         self._fit_encoder(train.X)
         weights = np.ones(len(train.y)) if train.weights is None else train.weights
         train = train if weights.all() else train.where(weights > 0)
-        self.train = train._replace(weights=weights[weights > 0] / weights[weights > 0].mean())
+        weights = weights[weights > 0] / weights[weights > 0].mean()
+        self.train = train._replace(weights=weights)
         self._likelihood: Any = (Ordinal if self.likelihood == "ordinal" else Gaussian)(train)
-        blocks, X = self._learn_blocks(self.train), self._collapsed(train.X)
+        blocks, X = self._learn_blocks(train, weights), self._collapsed(train.X)
         if isinstance(self.random_state, np.random.RandomState):  # the old kind cannot spawn
             rng = np.random.default_rng(rng.integers(2**63))
         self.chains = [
@@ -159,7 +160,7 @@ class BayesianFM(RegressorMixin, FeatureModel):
         owned = zip((encoder.user_block_, encoder.item_block_), encoder.block_rows(X))
         return [*owned, (encoder.context_block(X), None)]
 
-    def _learn_blocks(self, train: Rows) -> list[Block]:
+    def _learn_blocks(self, train: Rows, weights: np.ndarray) -> list[Block]:
         X = None if self._has_ids else feature_matrix(self, train.X, reset=True)
         width = len(self.encoder_.feature_names_) if X is None else X.shape[1]
         # A chain keeps a few rows for each feature, and a k × k matrix for each user and item.
@@ -173,7 +174,7 @@ class BayesianFM(RegressorMixin, FeatureModel):
                 rows if owners is None else rows[np.unique(owners)], self._labels(width)
             )
             self._layouts.append(layout)
-            blocks.append(Block(layout(rows), layout.groups, owners, train.weights))
+            blocks.append(Block(layout(rows), layout.groups, owners, weights))
         return blocks
 
     def _labels(self, n_features: int) -> np.ndarray:

@@ -44,7 +44,7 @@ def sgd_epoch(
     w0: np.ndarray,
     w: np.ndarray,
     V: np.ndarray,
-    rate_w0: float,
+    rate_w0: np.float32,
     rates: np.ndarray,
     reg_w: np.ndarray,
     reg_v: np.ndarray,

@@ -8,7 +8,8 @@ Rows come as the three arrays of a CSR matrix: row n has the value `data[a]` in 
 
 import copy
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar, Self
+from functools import partial
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -96,7 +97,7 @@ def sgd_epoch(
     w0: np.ndarray,
     w: np.ndarray,
     V: np.ndarray,
-    rate_w0: float,
+    rate_w0: np.float32,
     rates: np.ndarray,
     reg_w: np.ndarray,
     reg_v: np.ndarray,
@@ -159,7 +160,7 @@ class FM(FeatureModel):
     patience: int = 10
     random_state: Any = 0
 
-    degree, reg_higher = 2, None
+    degree, reg_higher = 2, cast("float | None", None)  # the ranker cannot set these
     _rules: ClassVar = {"reg_w": NOT_NEGATIVE, "reg_higher": NOT_NEGATIVE, "degree": whole(1)}
 
     def _start_sgd(
@@ -211,10 +212,8 @@ class FM(FeatureModel):
         """w, V and any higher orders, with each feature's γ and λ."""
         n, k = len(w), self.k if self.degree > 1 else 0
         self.reg_, self.prior_, self.n_epochs_ = defaults.fill_in(self, usual)
-        self.rate_w0, self.rates = (
-            np.float32(self.learning_rate),
-            np.full(n, self.learning_rate, np.float32),
-        )
+        self.rate_w0 = np.float32(self.learning_rate)
+        self.rates = np.full(n, self.rate_w0)
         if self.standardize:
             self.rate_w0, self.rates = defaults.step_sizes(use, n_steps, self.learning_rate)
 
@@ -239,9 +238,9 @@ class FM(FeatureModel):
             H[:, :k] = random_factors(n, k, scale, rng) * used
 
     def _epoch(self) -> float:
-        loop, more = sgd_epoch, {}
+        loop = sgd_epoch
         if self.degree > 2:
-            loop, more = dway.sgd_epoch, {"higher": self.higher, "reg_higher": self.penalty_higher}
+            loop = partial(dway.sgd_epoch, higher=self.higher, reg_higher=self.penalty_higher)
         predictions = np.empty_like(self.y)
         for b in self.batches:
             predictions[b] = loop(
@@ -258,7 +257,6 @@ class FM(FeatureModel):
                 rates=self.rates,
                 reg_w=self.penalty_w,
                 reg_v=self.penalty_v,
-                **more,
             )
         return self.scale * mean_loss(self.loss_code, self.y, predictions, self.weights)
 
@@ -435,7 +433,8 @@ class FMClassifier(ClassifierMixin, FM):
     def _start(self, train: Rows, validation: Rows | None, rng: np.random.Generator) -> None:
         share = np.average(train.y > 0, weights=train.weights)
         w0 = 2 * share - 1 if self.loss == "hinge" else np.clip(logit(share), -20, 20)
-        self.loss_code, self.w0 = HINGE if self.loss == "hinge" else LOGIT, np.float32([w0])
+        self.loss_code = HINGE if self.loss == "hinge" else LOGIT
+        self.w0 = np.array([w0], np.float32)
         self.mean, self.scale = 0.0, 1.0
         self._start_sgd(train, validation, rng, usual=defaults.Settings(0.015, 2.0, 100))
 

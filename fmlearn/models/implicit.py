@@ -86,7 +86,8 @@ class ImplicitMF(Model):
     def predict(self, X: Any) -> np.ndarray:
         """p_u·q_i. An unknown user has the average vector, and an unknown item scores 0."""
         self._check_can_predict(X)
-        return _scores(*self._look_up(X), np.vstack([self.P_, self._average]), self.Q_)
+        users, items = self._look_up(X)
+        return _scores(users, items, np.vstack([self.P_, self._average]), self.Q_)
 
     def fold_in(self, X: Any, y: Any = None) -> Self:
         """A copy that also knows X's users, who must be new. Unknown items are passed over."""

@@ -204,8 +204,9 @@ class MF(RegressorMixin, Model):
         self.mu_ = self._mean if self.biases else 0.0
         # Without biases the factors carry the mean too, and must not have to grow huge for it.
         self._scale = max(spread, abs(self._mean - self.mu_) / 4) if self.standardize else 1.0
-        weighted = self.standardize and train.weights is not None
-        self._weight_unit = np.mean(train.weights) if weighted else 1.0
+        self._weight_unit = 1.0
+        if self.standardize and train.weights is not None:
+            self._weight_unit = train.weights.mean()
         ratings = ((train.y - self.mu_) / self._scale).astype(np.float32)
         weights = defaults.relative_weights(train, self.standardize)
 

@@ -201,7 +201,7 @@ class FMRanker(FM):
         return mean_loss(LOGIT, 1, margins, self.weights) if len(margins) else np.log(2)
 
     def _validation_error(self) -> float:
-        good, bad = (predict_rows(*side, self.w, self.V) for side in self.held)
+        good, bad = (predict_rows(*side, self.w, self.V) for side in self.sides)
         return mean_loss(LOGIT, 1, good - bad, self.held_weights)
 
     def _queries(self, table: Any, users: np.ndarray) -> tuple[sparse.csr_array, np.ndarray]:
@@ -227,7 +227,7 @@ class FMRanker(FM):
             raise ValueError("No validation row has a user and an item that are in training.")
         good, _, self.held_weights = held.where(known).where(possible)
         bad = good.assign(item=self.item_ids_[passed[possible]])
-        self.held = [csr_arrays(self.scaling(feature_matrix(self, side))) for side in (good, bad)]
+        self.sides = [csr_arrays(self.scaling(feature_matrix(self, side))) for side in (good, bad)]
 
     def _rows(self, X: Any, y: Any, sample_weight: Any = None) -> Rows:
         return checked_rows(as_pairs(X), np.ones(n_rows(X)), sample_weight)

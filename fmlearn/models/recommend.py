@@ -49,14 +49,14 @@ class Recommender:
         self._warn_of_strangers("user", users)
         codes, (indptr, seen) = look_up(self.user_ids_, users), self._seen
         barred = np.flatnonzero(~self._candidates(among))
-        last = np.flatnonzero(self._thin()) if among is None and self._guesses_at_items() else []
+        last = self._thin() if among is None and self._guesses_at_items() else np.zeros(0, bool)
         n = min(n, len(catalogue))
         items, scores = np.empty((len(users), n), np.int64), np.empty((len(users), n))
         size = max(1, SCORES_PER_BATCH // len(catalogue))
         batches = [slice(start, start + size) for start in range(0, len(users), size)]
         for batch, table in zip(batches, self._score_tables(users, context or {}, batches)):
             merit = table
-            if len(last):
+            if last.any():
                 merit = table.copy()
                 merit[:, last] -= np.ptp(table) + 1
             merit[:, barred] = -np.inf

@@ -307,7 +307,9 @@ class SVDpp(RegressorMixin, Model):
         self.rates = Terms(*(np.float32(pace * self.learning_rate) for pace in paces))
 
         reg_user = (0.2 if self.history else self.reg_) if self.reg_user is None else self.reg_user
-        self.reg_p = np.float32(np.maximum(reg_user * n_user, self.min_penalty) * (n_user > 0))
+        self.reg_p = np.maximum(
+            reg_user * n_user, self.min_penalty * (n_user > 0), dtype=np.float32
+        )
         at, n = self.at, self.n_raters
         due = Terms(
             b_user=(self.damping_.get("user", self.reg_ * n_user[:n]), at.user),

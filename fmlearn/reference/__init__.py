@@ -1,4 +1,4 @@
-"""The papers' equations as plain loops: slow, plainly right, and the yardstick for the kernels.
+"""The papers' equations as plain loops: slow, plainly right, and the yardstick for the models.
 
 Nothing here changes its arguments. Gradients and steps come back as dictionaries keyed by
 parameter name, so that `mf_loss(r, **mf_sgd_step(r, ...))` and the gradient checker both work.
