@@ -1,10 +1,14 @@
 """From a slider's move to its new picture, in a real Chromium.
 
-sliders.py [LESSON NUMBER...] [--beside PYTHON], where PYTHON has another release installed.
+sliders.py [LESSON NUMBER...] [--corner] [--beside PYTHON]
+
+--corner starts with the sliders that cost time at their right ends. PYTHON has another release
+installed: leave PYTHONPATH unset, or it would import this one.
 """
 
 import argparse
 import contextlib
+import re
 import statistics
 import sys
 import tempfile
@@ -16,6 +20,15 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import browser
 
 PAUSE = 300  # ms between a picture and the next move: a quick look at it
+COSTLY = re.compile(r"^(factors k|sweeps|size|degree|n)\s*\d")
+STOPWATCH = """output => {
+    let pressed;
+    const loaded = () => window.loads.push(performance.now() - pressed);
+    const restart = () => { pressed = performance.now(); window.loads = []; };
+    restart();
+    window.addEventListener('keydown', restart, true);
+    output.querySelector('.jupyter-widgets').addEventListener('load', loaded, true);
+}"""
 
 
 def mover(output):
@@ -27,21 +40,39 @@ def mover(output):
     return (boxes[0], ["Space", "Space"]) if boxes else (None, [])
 
 
-def timed_moves(outputs) -> list[list[float]]:
+def settle(output) -> None:
+    browser.wait_until_idle(output.page)
+    output.locator(".fm-training").wait_for(state="detached")
+    output.page.wait_for_timeout(PAUSE)
+
+
+def timed_move(output, control, key: str) -> tuple[float, float]:
+    """The milliseconds from a key press until the first picture has loaded, and the last."""
+    control.press(key)
+    output.page.wait_for_function("window.loads.length", polling=PAUSE)
+    settle(output)
+    loads = output.page.evaluate("window.loads")
+    return loads[0], loads[-1]
+
+
+def timed_moves(outputs, corner: bool) -> list[list[tuple[float, float]]]:
     """The releases take turns, so that whatever else the machine is doing slows them alike."""
+    for output in outputs:
+        output.evaluate(STOPWATCH)
+        for slider in output.locator(".widget-slider", has_text=COSTLY).all() if corner else ():
+            slider.locator(".noUi-handle").press("End")
+        output.page.wait_for_timeout(PAUSE)
+        settle(output)
     movers, times = [mover(output) for output in outputs], [[] for _ in outputs]
-    for move in range(16):
+    for move in range(12):
         for output, (control, keys), taken in zip(outputs, movers, times):
             if keys:
-                taken.append(browser.press(control, output, keys[move % 2]))
-                output.locator(".fm-training").wait_for(state="detached")
-                browser.wait_until_idle(output.page)
-                output.page.wait_for_timeout(PAUSE)
-    return [taken[1:] for taken in times]  # the first may wait for the rest of the lesson to run
+                taken.append(timed_move(output, control, keys[move % 2]))
+    return [taken[1:] for taken in times]  # the first may have had code to load
 
 
-def main(numbers: list[str], pythons: list[str]) -> None:
-    print("| Lesson | Slider |" + " Median, ms | Quickest, ms |" * len(pythons))
+def main(numbers: list[str], pythons: list[str], corner: bool) -> None:
+    print("| Lesson | Slider |" + " First picture, ms | Finished, ms |" * len(pythons))
     print("|---|---|" + "--:|--:|" * len(pythons))
     with contextlib.ExitStack() as stack:
         folders = [Path(stack.enter_context(tempfile.TemporaryDirectory())) for _ in pythons]
@@ -49,10 +80,10 @@ def main(numbers: list[str], pythons: list[str]) -> None:
         servers = [stack.enter_context(browser.lab(*pair)) for pair in zip(folders, commands)]
         for lesson in editions.lessons():
             if not numbers or lesson.name[:2] in numbers:
-                time_lesson(lesson.name, servers)
+                time_lesson(lesson.name, servers, corner)
 
 
-def time_lesson(name: str, servers: list[dict]) -> None:
+def time_lesson(name: str, servers: list[dict], corner: bool) -> None:
     with browser.chromium() as first:
         others = (first.context.browser.new_page(viewport=first.viewport_size) for _ in servers[1:])
         pages = [first, *others]
@@ -62,9 +93,10 @@ def time_lesson(name: str, servers: list[dict]) -> None:
             browser.run_all(page)
         functions = [browser.slider_names(page) for page in pages]
         for function in (f for f in functions[0] if all(f in theirs for theirs in functions)):
-            times = timed_moves([browser.slider_output(page, function) for page in pages])
+            times = timed_moves([browser.slider_output(page, function) for page in pages], corner)
             if all(times):
-                figures = "".join(f" {statistics.median(t):.0f} | {min(t):.0f} |" for t in times)
+                medians = [statistics.median(column) for t in times for column in zip(*t)]
+                figures = "".join(f" {median:.0f} |" for median in medians)
                 print(f"| {name[:2]} | `{function}` |{figures}", flush=True)
         for page in pages:
             page.evaluate(f"{browser.PANEL}.sessionContext.shutdown()")
@@ -73,6 +105,7 @@ def time_lesson(name: str, servers: list[dict]) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("lessons", nargs="*")
+    parser.add_argument("--corner", action="store_true")
     parser.add_argument("--beside", metavar="PYTHON", action="append", default=[])
     arguments = parser.parse_args()
-    main(arguments.lessons, [sys.executable, *arguments.beside])
+    main(arguments.lessons, [sys.executable, *arguments.beside], arguments.corner)

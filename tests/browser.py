@@ -83,22 +83,6 @@ def slider_output(page, name):
     return output
 
 
-def press(control, output, key):
-    """Press a key on a control. Returns the milliseconds until the new picture has loaded."""
-    output.evaluate(
-        """output => { window.drawn = new Promise(done => {
-            const first = {once: true, capture: true};
-            document.addEventListener('keydown', () => {
-                const start = performance.now();
-                output.addEventListener('load', () => done(performance.now() - start), first);
-            }, first);
-            setTimeout(() => done(null), 60000);
-        }) }"""
-    )
-    control.press(key)
-    return output.page.evaluate("window.drawn")
-
-
 def run_cell(page, index):
     """Start a cell, without waiting for it to finish."""
     page.evaluate(f"{PANEL}.content.activeCellIndex = {index}")

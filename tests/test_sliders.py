@@ -13,7 +13,7 @@ from PIL import Image
 from fmlearn import MF
 from fmlearn.teach import choice, explore, in_stages, log_slider, pick, play, plots, slider, sliders
 from fmlearn.teach.canvas import Canvas
-from fmlearn.teach.curves import curves_of
+from fmlearn.teach.curves import add_ghosts, curves_of
 
 
 @pytest.fixture(autouse=True)
@@ -80,6 +80,16 @@ def test_the_previous_curve_stays_as_a_ghost_but_not_in_a_plain_rendering():
         assert (view.shown.png != view.explorer.render({"n": 2}).png) == ghost
         assert ("Faint: n = 1" in view.picture.value) == ghost
         assert len(view.shown.curves) == 1  # so ghosts do not pile up
+
+
+def test_a_ghost_has_the_shape_of_its_curve_and_keeps_to_its_own_chart():
+    old, new = (Figure().subplots(1, 2) for _ in range(2))
+    for ax in old:
+        ax.step([0, 1], [2, 3], "--")
+    new[0].set_ylabel("another quantity")
+    (ghost,) = add_ghosts(new[0].figure, curves_of(old[0].figure))
+    assert ghost.axes is new[1] and ghost.get_linestyle() == "--"
+    assert np.array_equal(ghost.get_path().vertices, old[1].lines[0].get_path().vertices)
 
 
 def test_going_back_to_the_start_draws_once(shown):
@@ -201,6 +211,10 @@ CHANGES = [
     lambda ax: ax.invert_yaxis(),
     lambda ax: ax.set_xlabel("Ågj", color="red"),
     lambda ax: ax.grid(),
+    lambda ax: ax.minorticks_on(),
+    lambda ax: ax.set_yscale("log"),
+    lambda ax: ax.twinx().plot([5e6, 1e6]),
+    lambda ax: ax.figure.add_subplot(projection="polar").plot([1, 3]),
     lambda ax: ax.tick_params(length=9),
     lambda ax: ax.get_yticklabels()[2].set(color="red"),
     lambda ax: ax.xaxis.set_major_formatter("{x:.0%}"),

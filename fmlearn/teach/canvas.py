@@ -59,7 +59,8 @@ class Canvas(RendererAgg):
 
     def paint(self, figure: Figure) -> Image.Image:
         self._last_stamps, self._stamps = self._stamps, {}
-        axes = [axis for ax in figure.axes for axis in (ax.xaxis, ax.yaxis) if axis.get_visible()]
+        charts = [ax for ax in figure.axes if ax.name == "rectilinear"]  # not polar or 3D
+        axes = [axis for ax in charts for axis in (ax.xaxis, ax.yaxis) if axis.get_visible()]
         for axis in axes:
             vars(axis)["draw"] = partial(self._draw_axis, axis)
         self.clear()
@@ -113,15 +114,18 @@ def _cut_out(renderer: RendererAgg, x: int = 0, y: int = 0) -> Stamp:
 
 def _look_of_axis(axis: Axis) -> Hashable:
     """Everything that decides an axis's pixels."""
-    ticks = np.append(axis.get_majorticklocs(), axis.get_minorticklocs())
-    places = axis.get_transform().transform(np.append(ticks, axis.get_view_interval()))
-    texts = [*axis.get_ticklabels(which="both"), axis.label]
+    # `get_ticklabels` would work out the ticks' places four more times.
+    major, minor = axis.get_major_locator()(), axis.get_minor_locator()()
+    ticks = [*axis.get_major_ticks(len(major)), *axis.get_minor_ticks(len(minor))]
+    places = axis.get_transform().transform(np.array([*major, *minor, *axis.get_view_interval()]))
     spines = [spine.get_position() for spine in axis.axes.spines.values() if spine.axis is axis]
     return (
         (type(axis).__name__, axis.axes.bbox.bounds, places.tobytes()),
+        tuple(axis.get_major_formatter().format_ticks([*major])),
+        tuple(axis.get_minor_formatter().format_ticks([*minor])),
         repr((axis.get_tick_params("major"), axis.get_tick_params("minor"), spines)),
         (axis.get_label_position(), axis.labelpad, axis.get_major_formatter().get_offset()),
-        *map(_look_of_text, texts),
+        *map(_look_of_text, [axis.label, *(tick.label1 for tick in ticks)]),
     )
 
 

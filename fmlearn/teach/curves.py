@@ -3,39 +3,49 @@
 from typing import NamedTuple
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.typing import ColorType
 
 
 class Curve(NamedTuple):
     chart: tuple[object, ...]
-    points: np.ndarray
-    colour: ColorType
+    line: Line2D
     is_inside: bool  # of its chart's limits
 
 
 def curves_of(figure: Figure) -> list[Curve]:
     """Every line through data. Baselines across a chart, and dots with no line, are not curves."""
     return [
-        Curve(_chart(ax), points, line.get_color(), _is_inside(ax, points))
+        Curve(_chart(ax), line, _is_inside(ax, np.asarray(line.get_xydata())))
         for ax in figure.axes
+        if ax.name == "rectilinear"
         for line in ax.lines
         if line.get_transform() is ax.transData and line.get_linestyle() != "None"
-        for points in [np.asarray(line.get_xydata())]
     ]
 
 
-def add_ghosts(figure: Figure, curves: list[Curve]) -> list[Line2D]:
+def add_ghosts(figure: Figure, curves: list[Curve]) -> list[Artist]:
     """Draw each curve faintly on the chart that shows the same quantities. Limits do not change."""
-    ghosts = []
-    for ax in figure.axes:
-        for curve in curves:
-            if curve.chart == _chart(ax):
-                ghosts.append(Line2D(*curve.points.T, color=curve.colour, alpha=0.25, zorder=1.9))
-                ax.add_artist(ghosts[-1])
-    return ghosts
+    return [
+        ax.add_artist(_ghost(curve.line))
+        for ax in figure.axes
+        for curve in curves
+        if curve.chart == _chart(ax)
+    ]
+
+
+def _ghost(line: Line2D) -> Line2D:
+    return Line2D(
+        *np.transpose(line.get_xydata()),
+        color=line.get_color(),
+        linewidth=line.get_linewidth(),
+        linestyle=line.get_linestyle(),
+        drawstyle=line.get_drawstyle(),
+        alpha=0.25 * (line.get_alpha() or 1),
+        zorder=line.get_zorder() - 0.1,
+    )
 
 
 def _chart(ax: Axes) -> tuple[object, ...]:
