@@ -78,6 +78,17 @@ def test_stored_outputs_come_from_one_clean_run(path):
 
 
 @each_lesson
+def test_alt_text_is_on_every_figure_if_it_is_on_any(path):
+    described = {
+        cell.source: all(output.metadata.get("image/png", {}).get("alt") for output in figures)
+        for cell in code_cells(editions.read(path))
+        if (figures := [output for output in cell.outputs if "image/png" in output.get("data", {})])
+    }
+    bare = [source for source, has_alt in described.items() if not has_alt]
+    assert bare in ([], [*described])
+
+
+@each_lesson
 def test_cells_are_short_and_the_file_is_small(path):
     for cell in code_cells(editions.read(path)):
         assert sum(bool(line.strip()) for line in cell.source.splitlines()) <= 25, cell.source

@@ -22,7 +22,10 @@ def refresh(path: Path) -> None:
     for cell in notebook.cells:
         for output in cell.get("outputs", []):
             if "image/png" in output.get("data", {}):
-                output.data["image/png"] = _smaller(output.data["image/png"])
+                png = output.data["image/png"]
+                output.data["image/png"] = small = _smaller(png)
+                if "text/html" in output.data:  # the same picture again, with its alt text
+                    output.data["text/html"] = output.data["text/html"].replace(png, small)
     nbformat.write(notebook, path)
 
 
