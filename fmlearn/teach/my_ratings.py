@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from fmlearn import resources
+from fmlearn.teach.workbook import write_whole
 
 FILE = "my-ratings.csv"
 
@@ -43,6 +44,5 @@ def write(path: Path, ratings: dict[int, float], titles: pd.Series) -> None:
     table = pd.DataFrame({"item": list(ratings), "rating": list(ratings.values())})
     # A spreadsheet would run a title that starts like a formula.
     names = titles.reindex(table["item"]).fillna("").str.replace(r"^([=+@-])", r"'\1", regex=True)
-    draft = path.with_suffix(".tmp")  # so that a crash cannot leave half a file
-    table.assign(title=names.to_numpy()).to_csv(draft, index=False, float_format="%g")
-    draft.replace(path)
+    text = table.assign(title=names.to_numpy()).to_csv(index=False, float_format="%g")
+    write_whole(path, text.encode())
