@@ -4,11 +4,10 @@ import os
 import random
 
 import pytest
+from helpers import missing
 from hypothesis import settings
 from nbval.plugin import IPyNbCell, IPyNbFile
-
-from tests.helpers import missing
-from tests.reruns import NOT_YET
+from reruns import NOT_YET
 
 os.environ["TQDM_DISABLE"] = "1"  # whether a progress bar appears depends on the machine's speed
 
@@ -49,6 +48,7 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.xdist_group(item.path.stem))
             # nbval skips a PNG, whose bytes depend on the machine, but not one inside HTML.
             item.parent.sanitize_patterns[r'width="\d+" height="\d+" style=[^>]+'] = ""
+            item.parent.sanitize_patterns[" mathjax_ignore"] = ""  # a style that pandas 2.2 lacks
 
 
 def pytest_runtest_setup(item):

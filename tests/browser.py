@@ -34,7 +34,7 @@ def lab(scratch, command=(sys.executable, *MAIN)):
             alive = server.poll() is None and time.monotonic() < deadline
             assert alive, (scratch / "server.log").read_text("utf-8")
             time.sleep(0.2)
-        yield json.loads(next((scratch / "RUNTIME_DIR").glob("jpserver-*.json")).read_text())
+        yield json.loads(next((scratch / "RUNTIME_DIR").glob("jpserver-*.json")).read_bytes())
     finally:
         server.terminate()
         server.wait(60)

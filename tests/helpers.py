@@ -1,8 +1,11 @@
 import os
+import shutil
 
 import numpy as np
 import pandas as pd
 import pytest
+
+UV = os.environ.get("UV") or shutil.which("uv")
 
 
 def missing(reason):

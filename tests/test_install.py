@@ -11,7 +11,7 @@ from pathlib import Path
 import browser
 import pytest
 from classes import contents
-from helpers import missing
+from helpers import UV, missing
 from jupyter_client.blocking import BlockingKernelClient
 
 from fmlearn.teach import editions
@@ -19,7 +19,6 @@ from fmlearn.teach import editions
 pytestmark = pytest.mark.xdist_group("install")  # one worker, so that the wheel is built once
 
 CHECKOUT = Path(__file__).parents[1]
-UV = os.environ.get("UV") or shutil.which("uv")
 # Without these two capabilities root obeys file permissions, as any other user does.
 POWERS = "-dac_override,-dac_read_search"
 ORDINARY_USER = ["setpriv", f"--bounding-set={POWERS}", f"--inh-caps={POWERS}"]
@@ -41,7 +40,7 @@ assert (model.predict(ratings) - ratings["rating"]).std() < ratings["rating"].st
 
 
 def call(*words, cwd=None):
-    done = subprocess.run(words, cwd=cwd, capture_output=True, text=True)
+    done = subprocess.run(words, cwd=cwd, capture_output=True, encoding="utf-8")
     assert done.returncode == 0, done.stderr
 
 
@@ -85,7 +84,8 @@ def learn(target, home, monkeypatch, code=LEARN, prefix=()):
     """Start the installed command, and run code in a kernel that its server starts."""
     home.mkdir()
     monkeypatch.setenv("PYTHONPATH", str(target))
-    monkeypatch.setenv("HOME", str(home))
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(home))
     with browser.lab(home, [*prefix, str(next(target.glob("bin/fmlearn*")))]) as server:
         listed = json.loads(api(server, "api/contents"))["content"]
         assert sorted(entry["name"] for entry in listed) == [p.name for p in editions.lessons()]

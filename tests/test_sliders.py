@@ -7,6 +7,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+from IPython.display import DisplayHandle
 from matplotlib.figure import Figure
 from PIL import Image
 
@@ -20,7 +21,7 @@ from fmlearn.teach.curves import add_ghosts, curves_of
 def shown(monkeypatch):
     """The data of each output, and of each update to one."""
     outputs = []
-    publisher = "IPython.core.display_functions.publish_display_data"
+    publisher = f"{DisplayHandle.__module__}.publish_display_data"  # IPython 8 moved both
     monkeypatch.setattr(publisher, lambda data, **_: outputs.append(data))
     monkeypatch.setattr("IPython.InteractiveShell.initialized", lambda: True)
     monkeypatch.setattr(sliders, "_open", {})

@@ -15,7 +15,7 @@ def blocks(X: np.ndarray, names: Sequence[str], groups: Sequence[str], rows: Seq
     ax.figure.set_figwidth(9)
     labels = [name.split("=")[-1] for name in names]
     plots.matrix(ax, X != 0, "", rows, labels, limits=(0, 3))
-    ax.tick_params("x", rotation=50, labelrotation_mode="xtick")
+    ax.set_xticks(range(len(labels)), labels, rotation=50, ha="right", rotation_mode="anchor")
     for row, column in zip(*np.nonzero(X)):
         ax.text(column, row, f"{X[row, column]:.2g}", ha="center", va="center", size=8.5)
     start = -0.5
