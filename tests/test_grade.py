@@ -58,6 +58,7 @@ with open(PIDS, "w") as file:
     subprocess.run([sys.executable, "-c", start], stdout=file)"""
 
 WRITTEN = "%%writefile mine.py\ndef two(x):\n    return 2 * x"
+STAR = WRITTEN.replace("two", "double")
 LOAD = "two = int(open({!r}).read())"
 
 # name: cells, marks, part of what needs review
@@ -76,6 +77,17 @@ CLASS = {
     "magic": (work("%%time\n" + double(), ["!echo hello"]), FULL, ""),
     "helper": (work(double("return two(x)"), after=["two = lambda x: 2 * x"]), FULL, ""),
     "writefile": (work(double("return two(x)"), [WRITTEN, "from mine import two"]), FULL, ""),
+    "star": (work("from mine import *\n# Exercise: double", [STAR]), FULL, ""),
+    "shadowed": (
+        [double(), "double = double(2)", "mean = double(1.5)", ROOT],
+        "1 0 0.5",
+        "not callable",
+    ),
+    "first cause": (
+        [double("return (2 * x"), "mean = double(1.5)", ROOT],
+        "0 0 0.5",
+        "average: cell 1 has a syntax error",
+    ),
     "moved": ([ROOT, MEAN, VISIBLE, double(), GIVEN], FULL, ""),
     "deleted": ([MEAN, ROOT], NO_DOUBLE, "no cell defines `double`"),
     "blank copy": (work(after=[double("raise NotImplementedError")]), FULL, ""),

@@ -24,6 +24,7 @@ WORKSHEET = """\ufeffIdentifier,"Full name",Status,Grade,"Maximum grade","Last m
 "Participant 12","Bo B","Submitted for grading",,7.00,-
 "Participant 13","Cy C","No submission - Assignment is overdue by: 1 day",,7.00,-
 "Participant 14","Di D","Submitted for grading",,7.00,-
+Total,,,,28.00,-
 """
 
 
@@ -143,6 +144,16 @@ def test_a_slip_by_hand_is_named_and_changes_nothing(course, row, complaint):
     assert (MARKS.read_bytes(), BY_HAND.read_bytes()) == before
 
 
+def test_a_slip_in_the_table_is_moved_once_and_can_be_put_right(course):
+    edit(MARKS, "why", "30", submission="ann")
+    edit(MARKS, "average", "2,00", submission="bo")  # the same mark, as a spreadsheet spells it
+    with pytest.raises(SystemExit, match="so 30 cannot"):
+        run("report")
+    edit(BY_HAND, "mark", "3", mark="30")
+    run("report")
+    assert column(MARKS, "note") == ["By hand: why 3.", ""]
+
+
 def test_a_gradebook_keeps_its_layout_and_matches_folders_by_login(course):
     edit(BY_HAND, "mark", "3", question="why")
     roster = (
@@ -169,10 +180,10 @@ def test_a_moodle_download_goes_back_to_moodle(tmp_path, monkeypatch):
     run("grade", zipped(Path("all.zip"), members), *options)
     assert column(MARKS, "submission") == ["Bo B", "Cy C", "Di D", "Zoë A"]
     assert column(MARKS, "sent late") == ["no", "", "no", "2 hours 5 mins"]
-    assert column(GRADEBOOK, "Grade") == ["7.00", "5.00", "", ""]
-    assert column(GRADEBOOK, "Last modified (grade)") == ["-"] * 4
+    assert column(GRADEBOOK, "Grade") == ["7.00", "5.00", "", "", ""]
+    assert column(GRADEBOOK, "Last modified (grade)") == ["-"] * 5
     run("grade", save(Path("14.ipynb"), *work()), *options)  # sent by e-mail afterwards
-    assert column(GRADEBOOK, "Grade") == ["7.00", "5.00", "", "7.00"]
+    assert column(GRADEBOOK, "Grade") == ["7.00", "5.00", "", "7.00", ""]
     with zipfile.ZipFile("marks-feedback.zip") as archive:
         parts = sorted(name.split("_")[1:] for name in archive.namelist())
     assert parts == [[n, "assignsubmission", "file", "feedback.html"] for n in ("11", "12", "14")]

@@ -40,7 +40,8 @@ def grade(given: Namespace) -> None:
     if out.resolve().parent.parent.is_relative_to(given.folder.resolve()):
         raise ValueError(f"{out} would be inside a submission. Put it beside {given.folder}.")
     chosen, settings = _chosen(given)
-    ours = [out, *out.parent.glob(f"{out.stem}-*"), *given.key, *given.files, Path(record.roster)]
+    ours = [out, *out.parent.glob(f"{out.stem}-*"), *given.key, *given.files]
+    ours += [Path(record.roster)] if record.roster else []
     with tempfile.TemporaryDirectory(prefix="fmlearn-") as scratch:
         returned = submissions.collect(given.folder, Path(scratch), chosen, record.results, ours)
         _begin(record, chosen or _lessons_in(returned), [one.result for one in returned], out)

@@ -55,6 +55,8 @@ class Marks:
         row |= {name: f"{score.mark:g}" for name, score in scores if score.mark is not None}
         row |= {"total": f"{self.total:g}", "out of": f"{self.most:g}"}
         review = result.review + [f"{name}: {s.doubt}" for name, s in scores if s.doubt]
+        if lacking := {self.questions[n].notebook for n in self.scores if n not in result.scores}:
+            review += [f"No notebook for {', '.join(sorted(lacking))}."] if result.page else []
         typed = ", ".join(f"{name} {mark:g}" for name, mark in self.typed.items())
         notes = [*result.notes, f"By hand: {typed}." if typed else ""]
         row |= {REVIEW: " ".join(review), "note": " ".join(notes)}

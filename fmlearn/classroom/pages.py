@@ -35,7 +35,8 @@ def answers(name: str, key: str, everyone: Iterable[Marks]) -> str:
     for marks in everyone:
         if score := marks.result.scores.get(name):
             body = _answer(score) or "<p>No answer was found.</p>"
-            parts.append(_section(f"{marks.result.name} {marks.result.id}", marks, name, body))
+            title = marks.result.name + (marks.result.id and f" ({marks.result.id})")
+            parts.append(_section(title, marks, name, body))
     return _PAGE.substitute(title=escape(f"Answers to {name}"), body="\n".join(parts))
 
 

@@ -34,7 +34,8 @@ def steps(notebook: Notebook, key: Key) -> list[Step]:
         code = [s for s in code if not s.calls("check", "hint", "solution", "rehearse")]
         cells.append([s for s in code if "fmlearn.classroom" not in s.code])  # slow to import
         written += [*cells[-1], *here]
-    return _repaired(written, [*cells, *([s] for s in key.given)])
+    answers = {name for task in key.tasks for name in task.names}
+    return _repaired(written, cells + [[s] for s in key.given if not s.defines & answers])
 
 
 def needed(steps: Sequence[Step], optional: Callable[[Statement], bool]) -> list[Step]:

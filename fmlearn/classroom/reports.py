@@ -56,13 +56,13 @@ class Report:
             if not (marks := whose(row, self.everyone)):
                 continue
             own_columns[marks.result.who] = {c: row[c] for c in row if c not in ours}
-            old = self.record.table.get(marks.result.who, row)
-            for name in [name for name in (*marks.scores, "total") if row.get(name)]:
-                if sheets.number(row[name]) == sheets.number(old.get(name, "")):
-                    continue
+            # In a table that is not on record, only a written answer's mark is known to be typed.
+            old = self.record.table.get(marks.result.who) or row | dict.fromkeys(marks.waiting, "")
+            for name in [n for n in (*marks.scores, "total") if _is_new(row.get(n), old.get(n))]:
                 fate = "is not read. Adjust it in" if name == "total" else "is moved to"
                 print(f"{row['submission']}: the {name} typed in {self.out} {fate} {self.by_hand}")
                 moved += [] if name == "total" else [_row_by_hand(marks, name, row[name])]
+                old[name] = row[name]  # or a slip that is put right there would be moved again
         sheets.append(self.by_hand, BY_HAND, moved)
         return own_columns
 
@@ -92,7 +92,9 @@ class Report:
             table.append((share, [name, *map(str, counts), fault]))
         header = ["exercise", *statuses[:3], "did_not_run", "commonest_fault"]
         rows = [row for _, row in sorted(table, key=lambda entry: entry[0])]
-        self._write(beside(self.out, "hardest.csv"), sheets.BOM + sheets.text([header, *rows]))
+        path = beside(self.out, "hardest.csv")
+        self._write(path, sheets.BOM + sheets.text([header, *rows]))
+        print(f"The exercises, hardest first: {path}")
 
     def _write_pages(self) -> None:
         for name, question in self.record.questions.items():
@@ -131,6 +133,13 @@ class Report:
             shutil.copy(path, self.backup)
         path.parent.mkdir(exist_ok=True)
         path.write_bytes(content)
+
+
+def _is_new(cell: str | None, old: str | None) -> bool:
+    """A spreadsheet may have spelt the same number in another way."""
+    if not cell or cell == old:
+        return False
+    return sheets.number(cell) is None or sheets.number(cell) != sheets.number(old or "")
 
 
 def _row_by_hand(marks: Marks, name: str, mark: str) -> list[str]:

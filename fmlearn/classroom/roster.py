@@ -8,8 +8,9 @@ from fmlearn.classroom import sheets
 from fmlearn.classroom.record import Record, Result
 
 CANVAS, MOODLE = ["ID", "Section"], ["Identifier", "Status", "Grade", "Maximum Grade"]
-_NAMES = ("Student", "Full name", "LastName", "FirstName")
-_LOGINS = ("SIS User ID", "SIS Login ID", "Email address", "Username", "ID number")
+_ID = re.compile(r"(?:Participant\s)?(\d+)(?:\.0)?")
+_NAMES = ("student", "full name", "lastname", "firstname")
+_LOGINS = ("sis user id", "sis login id", "email address", "username", "id number")
 
 
 class Roster:
@@ -21,16 +22,16 @@ class Roster:
         self.column = self.header.index("Grade" if self.is_moodle else self._assignment(record))
         self.students, self.most = dict[int, Result](), ""
         for number, row in self.rows.items():
-            cells = dict(zip(self.header, map(str.strip, row)))
-            if cells.get("Identifier") or cells.get("ID"):
-                self.students[number] = _student(cells, record)
-                self.most = cells.get("Maximum Grade") or self.most
+            cells = {name.lower(): cell.strip() for name, cell in zip(self.header, row)}
+            if match := _ID.fullmatch(cells["identifier" if self.is_moodle else "id"]):
+                self.students[number] = _student(match[1], cells, record)
+                self.most = cells.get("maximum grade") or self.most
             elif "Points Possible" in cells.values():
                 self.most = row[self.column]
         if len({student.who for student in self.students.values()}) < len(self.students):
             raise ValueError(f"Two rows of {record.roster} match the same submission.")
         if sheets.number(self.most) is None:
-            raise ValueError(f"{record.roster} gives no number of points for the assignment.")
+            raise ValueError(f"{record.roster} has no Points Possible or Maximum grade to use.")
 
     def filled(self, totals: dict[str, tuple[float, float]]) -> str:
         """With each student's total, scaled from what it is out of. Other cells are as given."""
@@ -47,15 +48,14 @@ class Roster:
     def _assignment(self, record: Record) -> str:
         """Canvas heads an assignment's column with its title and, in brackets, its number."""
         titles = {cell: m[1] for cell in self.header if (m := re.fullmatch(r"(.*) \(\d+\)", cell))}
-        found = [cell for cell in titles if record.column in (cell, titles[cell])]
+        found = [c for c in titles if record.column.lower() in (c.lower(), titles[c].lower())]
         if len(found) != 1:
             raise ValueError(f"Name the assignment with --column, one of: {', '.join(titles)}.")
         return found[0]
 
 
-def _student(row: dict[str, str], record: Record) -> Result:
+def _student(student_id: str, row: dict[str, str], record: Record) -> Result:
     """The row's result, which is an empty one if they handed nothing in."""
-    student_id = (row.get("Identifier") or row["ID"]).removeprefix("Participant ")
     name = ", ".join(row[column] for column in _NAMES if column in row) or student_id
     # A file or folder that no LMS named may bear the student's name, login or number.
     aliases = {alias.casefold() for alias in (name, *map(row.get, _LOGINS)) if alias}
@@ -63,7 +63,7 @@ def _student(row: dict[str, str], record: Record) -> Result:
     if not (result := record.results.get(student_id) or next(iter(found), None)):
         return Result(student_id, name, id=student_id, notes=["Nothing was handed in."])
     late = result.late
-    if "Identifier" in row:
-        late = next(iter(re.findall(r" - ([^-]+) late\b", row["Status"])), "no")
+    if "identifier" in row:
+        late = next(iter(re.findall(r" - ([^-]+) late\b", row["status"])), "no")
     name = name if result.who == student_id else result.name  # or rows by hand would lose theirs
     return replace(result, name=name, id=student_id, late=late)

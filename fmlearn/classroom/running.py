@@ -14,8 +14,8 @@ from fmlearn.classroom.statements import Statement, reached
 
 # In multiples of the time limit: when a notebook gets only what its answers need, and when nothing.
 HURRY, GIVE_UP = 4, 40
-# Errors that tell of the computer, and not of whether an answer is right.
-_ELSEWHERE = re.compile(r"\b(Import|\w+NotFound|Permission|OS|URL|EOF|Name)Error\b")
+# Errors that tell of the computer or of a reused name, and not of whether an answer is right.
+_ELSEWHERE = re.compile(r"\b(Import|\w+NotFound|Permission|OS|URL|EOF|Name)Error\b|not callable")
 
 
 def request(step: Step) -> tuple[object, ...]:

@@ -61,8 +61,6 @@ def collect(
         raise ValueError(f"{path} holds no submissions.")
     for one in returned:
         _load(one, scratch, chosen)
-        if not one.notebooks:
-            one.result.review.append("No notebook was found.")
     return returned
 
 
@@ -107,14 +105,14 @@ def _load(one: Submission, scratch: Path, chosen: Sequence[Key]) -> None:
             notebook = notebooks.read(path)
             key = notebooks.recognise(notebook, chosen)
         except (OSError, ValueError) as error:
-            problems.append(str(error))
+            problems.append(str(error).replace(path.name, one.files[path]))
             continue
         if key is None:
-            problems.append(f"{path.name} matches no lesson, and no notebook given to --key.")
+            problems.append(f"{one.files[path]} is none of the notebooks that were handed out.")
         elif not chosen or key.path in [wanted.path for wanted in chosen]:
             one.notebooks.append((key, notebook))
         elif notebooks.answered(notebook, key):
-            one.result.notes.append(f"{path.name} is {key.path.stem}, which is not being marked.")
+            one.result.notes.append(f"{one.files[path]} is {key.path.stem}, which was not marked.")
     one.result.notes += problems
     one.result.review += problems
 
