@@ -6,14 +6,20 @@ Prints the tables of docs/accuracy.md, in about two minutes on two cores.
 from typing import Any
 
 import numpy as np
-from common import ml100k, rmse
+from common import ml100k, rmse, row
 
-from fmlearn import MF, FeatureEncoder, FMRegressor, split
-from fmlearn.metrics import Popularity, top_n_metrics
-from fmlearn.models.bayesian import BayesianFM
-from fmlearn.models.implicit import ImplicitMF
-from fmlearn.models.ranker import FMRanker
-from fmlearn.models.svdpp import SVDpp
+from fmlearn import (
+    MF,
+    BayesianFM,
+    FeatureEncoder,
+    FMRanker,
+    FMRegressor,
+    ImplicitMF,
+    Popularity,
+    SVDpp,
+    split,
+    top_n_metrics,
+)
 
 FOLDS = ("u1", "u2", "u3", "u4", "u5")
 
@@ -53,10 +59,6 @@ RANKERS = [
 def error(model: Any, fold: str) -> float:
     train, test = ml100k().fold(fold)
     return rmse(test, model.fit(train, train["rating"]).predict(test))
-
-
-def row(*cells: str) -> None:
-    print("|", " | ".join(cells), "|", flush=True)
 
 
 def main() -> None:

@@ -76,7 +76,7 @@ def u1() -> None:
     n = first_at_goal(errors)
     for chains, (seconds, error) in times.items():
         quality = f"RMSE {error:.4f} ({chains}), {errors[n - 1]:.4f} ({n} sweeps)"
-        report("Bayesian FM", "u1, 80k", "myfm", (seconds, n * sweep_time), quality, 3)
+        report("Bayesian FM", "u1, 80k", "myfm", (seconds, n * sweep_time), quality, 8)
 
 
 def bundled() -> None:

@@ -85,7 +85,7 @@ def start() -> None:
     with tempfile.TemporaryDirectory() as cache:
         print(f"| a trained `MF()`, compiling | {run(FIRST_MODEL, cache):.1f} | 8 |")
         print(f"| a trained `MF()`, compiled before | {run(FIRST_MODEL, cache):.1f} | 4 |")
-        print(f"| `import fmlearn` | {run('', cache):.1f} | |")
+        print(f"| `from fmlearn import MF` | {run('fmlearn.MF', cache):.1f} | |")
 
 
 if __name__ == "__main__":

@@ -62,12 +62,14 @@ def rmse(test: pd.DataFrame, predicted: Any) -> float:
     return float(np.sqrt(np.mean((actual - np.clip(predicted, actual.min(), actual.max())) ** 2)))
 
 
+def row(*cells: str) -> None:
+    print("|", " | ".join(cells), "|", flush=True)
+
+
 def report(
     job: str, data: str, peer: str, times: tuple[float, float], quality: str, target: float
 ) -> None:
     """A row of the table in docs/performance.md. In each pair, ours comes first."""
     ours, theirs = times
     cells = [job, data, f"{1e3 * ours:,.1f}", f"{peer} {1e3 * theirs:,.1f}"]
-    print(
-        "|", " | ".join([*cells, f"{theirs / ours:.1f}×", f"{target:g}×", quality]), "|", flush=True
-    )
+    row(*cells, f"{theirs / ours:.1f}×", f"{target:g}×", quality)

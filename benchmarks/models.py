@@ -19,9 +19,9 @@ from fmlearn import (
 IDS = FeatureEncoder()
 MODELS: dict[str, Callable[[int, int], Any]] = {
     "MF": lambda k, n: MF(k, n_epochs=n),
-    "MF-ALS": lambda k, n: MF(k, n_epochs=n, solver="als"),
+    "MF-ALS": lambda k, n: MF(k, reg=0.05, n_epochs=n, solver="als"),
     "SVDpp": lambda k, n: SVDpp(k, n_epochs=n),
-    "ImplicitMF": lambda k, n: ImplicitMF(k, n_epochs=n),
+    "ImplicitMF": lambda k, n: ImplicitMF(k, min_history=10, n_epochs=n),
     "FMRegressor": lambda k, n: FMRegressor(k, n_epochs=n, encoder=IDS),
     "FMClassifier": lambda k, n: FMClassifier(k, n_epochs=n, encoder=IDS, early_stopping=False),
     "FMRanker": lambda k, n: FMRanker(k, n_epochs=n),

@@ -1,10 +1,10 @@
-"""Run every benchmark in turn, or those named: python benchmarks/run.py [sgd mf ...]"""
+"""Run every benchmark in turn, or those named: python benchmarks/run.py [peers calls ...]"""
 
 import subprocess
 import sys
 from pathlib import Path
 
-HELPERS = {"common", "models", "run"}
+HELPERS = {"common", "models", "rivals", "run"}
 
 
 def main(names: list[str]) -> None:

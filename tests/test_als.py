@@ -156,6 +156,7 @@ def test_counts_have_no_unit_and_no_sign(ratings):
 def test_the_implicit_validation_error_is_the_share_ranked_higher(bundled):
     train, valid = split(bundled.ratings[:20_000])
     model = ImplicitMF(8, n_epochs=3).fit(train, validation=(valid, None))
+    valid = valid[valid["item"].isin(model.item_ids_)]
     scores = pd.DataFrame(model.P_ @ model.Q_.T, model.user_ids_).loc[valid["user"]].to_numpy()
     exact = (scores > model.predict(valid)[:, None]).mean()
     assert model.learning_curve_["validation"].iloc[-1] == pytest.approx(exact, abs=0.005)

@@ -33,14 +33,17 @@ from fmlearn import (
 )
 from fmlearn.models import base, loops, recommend
 
+# Many of these tests ask about strangers on purpose. test_defaults has the warnings.
+pytestmark = pytest.mark.filterwarnings("ignore::fmlearn.DataWarning")
+
 MODELS = {
-    "MF": MF(k=8),
-    "MF by ALS": MF(k=8, solver="als", n_epochs=20),
-    "SVDpp": SVDpp(k=8),
-    "SVDpp with time": SVDpp(k=8, time=True),
+    "MF": MF(k=8),  # which finds its number of epochs by trial
+    "MF by ALS": MF(k=8, solver="als", reg=0.05, n_epochs=20),
+    "SVDpp": SVDpp(k=8, n_epochs=50),
+    "SVDpp with time": SVDpp(k=8, n_epochs=50, time=True),
     "ImplicitMF": ImplicitMF(k=8),
-    "FMRegressor": FMRegressor(k=8, encoder=FeatureEncoder()),
-    "FMRegressor of degree 3": FMRegressor(k=8, degree=3, encoder=FeatureEncoder()),
+    "FMRegressor": FMRegressor(k=8, n_epochs=50, encoder=FeatureEncoder()),
+    "FMRegressor of degree 3": FMRegressor(k=8, n_epochs=50, degree=3, encoder=FeatureEncoder()),
     "FMRanker": FMRanker(k=8, n_epochs=30),
     "BayesianFM": BayesianFM(k=4, n_sweeps=60, encoder=FeatureEncoder()),
 }

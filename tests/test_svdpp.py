@@ -78,7 +78,7 @@ def test_training_ends_where_the_gradient_of_the_whole_objective_is_zero():
         "reg_time": 3,
         "reg": 0.05,
     }
-    slow = {"learning_rate": 0.001, "n_epochs": 6000, "init_scale": 0.3, "standardize": False}
+    slow = {"learning_rate": 0.002, "n_epochs": 6000, "init_scale": 0.3, "standardize": False}
     m = SVDpp(2, users=users, min_penalty=0, time=True, n_periods=2, **penalties, **slow)
     m.fit(table, table["rating"])
     names, totals = list(m.feature_names_), {}

@@ -59,7 +59,7 @@ class ImplicitMF(Model):
         The factors, with rows in the order of `user_ids_` and `item_ids_`, and the settings used.
     learning_curve_
         `train` is the confidence-weighted RMSE over all pairs. `validation` is the share of items
-        that outscore a held-out one, estimated from a sample: 0 is perfect and 0.5 is chance.
+        that outscore a known, held-out one, from a sample: 0 is perfect and 0.5 is chance.
     """
 
     k: int = 64
@@ -115,8 +115,9 @@ class ImplicitMF(Model):
         self.P = padded(random_factors(len(self.user_ids_), self.k, self.init_scale, rng))
         self.Q = padded(random_factors(len(self.item_ids_), self.k, self.init_scale, rng))
         if validation is not None:
-            self.held = self._look_up(validation.X)
-            self.rivals = rng.integers(len(self.Q), size=(RIVALS, len(validation.y)))
+            users, items = self._look_up(validation.X)
+            self.held = users[items >= 0], items[items >= 0]
+            self.rivals = rng.integers(len(self.Q), size=(RIVALS, len(self.held[0])))
 
     def _epoch(self) -> float:
         self._solve(self.by_user, self.P, self.Q, self.cg_steps)
@@ -136,8 +137,8 @@ class ImplicitMF(Model):
         P, Q, average = self._vectors()
         (users, items), P = self.held, np.vstack([P, average])
         own = _scores(users, items, P, Q)
-        leads = [np.sign(_scores(users, rival, P, Q) - own).mean() for rival in self.rivals]
-        return float(1 + np.mean(leads)) / 2
+        leads = [np.sign(_scores(users, rival, P, Q) - own).sum() for rival in self.rivals]
+        return (1 + sum(leads) / max(self.rivals.size, 1)) / 2
 
     def _publish(self) -> None:
         self.P_, self.Q_, self._average = self._vectors()
