@@ -7,7 +7,8 @@ from sklearn.base import clone
 from sklearn.utils.estimator_checks import check_estimator
 
 from fmlearn import FeatureEncoder, split
-from fmlearn.models import loops
+from fmlearn.data.features import Scaling
+from fmlearn.models import bayesian, loops
 from fmlearn.models.bayesian import BayesianFM
 
 ITEMS = pd.DataFrame({"kind": list("abc") * 14}, range(101, 143))
@@ -31,14 +32,14 @@ def rows():
     return X, 1 + X[:, 0] + X[:, 1] * X[:, 2] + rng.normal(0, 0.1, 400)
 
 
-def test_blocks_and_expanded_rows_give_the_same_posterior(ratings):
+def test_blocks_and_expanded_rows_give_the_same_posterior(ratings, monkeypatch):
+    monkeypatch.setattr(bayesian, "scaling_for", Scaling.none)  # as with an encoder
     train, test = split(ratings)
-    # A matrix's dense columns are centred, and an encoder's are not, so the priors differ a little.
     blocked = fit(train, n_sweeps=200, burn_in=30)
     X, X_test = (blocked.encoder_.transform(part) for part in (train, test))
     expanded = clone(blocked).set_params(encoder=None, groups=blocked.encoder_.groups_)
     mean, spread = expanded.fit(X, train["rating"]).predict(X_test, return_std=True)
-    assert rmse(mean, blocked.predict(test)) < 0.04
+    assert rmse(mean, blocked.predict(test)) < 0.02
     np.testing.assert_allclose(blocked.predict(test, return_std=True)[1], spread, rtol=0.1)
 
 

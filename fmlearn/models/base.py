@@ -98,7 +98,7 @@ class Model(Recommender, BaseEstimator):
         return []
 
     def _for_trials(self, train: Rows) -> tuple[Self, Rows]:
-        return self, train
+        return copy.copy(self), train
 
     def _look_up(self, X: Any) -> list[np.ndarray]:
         """Each row's user and item number, or -1 for an unknown id."""
@@ -137,6 +137,9 @@ class Model(Recommender, BaseEstimator):
         for epoch in trial._epochs():
             trial._record(epoch, trial._epoch())
         return trial._curve()
+
+    def _judge(self, settings: dict[str, Any], train: Rows, held: Rows) -> float:
+        return self._trial(settings, train, held)["validation"].iloc[-1]
 
     def _epochs(self) -> Iterator[int]:
         """1, 2, … until it is time to stop. The bar leaves out the first, which may compile."""

@@ -40,7 +40,7 @@ class BayesianFM(RegressorMixin, FeatureModel):
     Parameters
     ----------
     k
-        The number of factors. A feature has k + 1 parameters, so 15 and 31 are quickest.
+        The number of factors. 0 gives Bayesian linear regression.
     n_sweeps, burn_in
         The length of each chain, and how many of its first sweeps are left out of the average.
         Until those are over, the model is the latest sweep alone.
@@ -114,8 +114,9 @@ class BayesianFM(RegressorMixin, FeatureModel):
         blocks, X = self._learn_blocks(train, weights), self._collapsed(train.X)
         if isinstance(self.random_state, np.random.RandomState):  # the old kind cannot spawn
             rng = np.random.default_rng(rng.integers(2**63))
+        is_table = self.encoder is None and self.groups is None
         self.chains = [
-            Chain(blocks, X, self.train, self._likelihood, self.k, own)
+            Chain(blocks, X, self.train, self._likelihood, self.k, own, is_table)
             for own in rng.spawn(self.n_chains)
         ]
         self.n_epochs_, self.store = self.n_sweeps, Store(self.burn_in, self.max_megabytes)

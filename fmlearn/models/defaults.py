@@ -5,11 +5,9 @@ learning rates. Targets are in standard deviations here.
 """
 
 import math
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, cg
 from sklearn.linear_model import RidgeCV
@@ -47,9 +45,10 @@ def settle_by_trials(draft: Any, train: Rows, has_validation: bool) -> None:
     can_try = draft.standardize and n >= 20
     if can_try and (options := draft._settings_to_try(train)):
         errors: list[float] = []
-        for curve in _curves(draft, train, options, rng):
-            errors.append(curve["validation"].iloc[-1])
-            if errors[-1] > 1.002 * min(errors):  # past the bottom of the U
+        model, parts = _divisions(draft, train, rng)
+        for option in options:
+            errors.append(sum(model._judge(option, *part) for part in parts) / len(parts))
+            if min(errors[-2:]) > 1.002 * min(errors):  # past the bottom of the U
                 break
         draft.set_params(**options[_first_good(errors, n)] | {"n_epochs": draft.n_epochs})
 
@@ -57,7 +56,9 @@ def settle_by_trials(draft: Any, train: Rows, has_validation: bool) -> None:
         most = int(np.clip(5e6 / n, 60, 300))
         if can_try and not asked_to_stop and not (draft.early_stopping and has_validation):
             # Factors grow from their small start, so each epoch gives a less simple model.
-            (curve,) = _curves(draft, train, [{"n_epochs": most}], rng)
+            model, parts = _divisions(draft, train, rng)
+            curves = [model._trial({"n_epochs": most}, *part) for part in parts]
+            curve = sum(curves[1:], curves[0]) / len(curves)
             most = 1 + _first_good(curve["validation"], n)
             if draft.early_stopping:
                 draft.trial_curve, draft.early_stopping = curve, False
@@ -69,18 +70,14 @@ def settle_by_trials(draft: Any, train: Rows, has_validation: bool) -> None:
         draft.last_epoch, draft.early_stopping = draft.trial_curve["validation"].idxmin(), False
 
 
-def _curves(
-    draft: Any, train: Rows, options: list[dict[str, Any]], rng: np.random.Generator
-) -> Iterator[pd.DataFrame]:
-    """Each option's learning curve, averaged over several divisions if the table is small."""
+def _divisions(draft: Any, train: Rows, rng: np.random.Generator) -> tuple[Any, list]:
+    """A model for trials, and rows to train and to judge it on: several pairs if there are few."""
     n = len(train.y)
     share, n_divisions = (0.2, min(math.ceil(10_000 / n), 5)) if n < SMALL else (0.1, 1)
     masks = [train.held_out(share, rng, draft._has_ids) for _ in range(n_divisions)]
     model, train = draft._for_trials(train)
-    parts = [(train.where(~mask), train.where(mask)) for mask in masks]
-    for option in options:
-        curves = [model._trial(option | {"early_stopping": False}, *part) for part in parts]
-        yield sum(curves) / len(curves)
+    model.early_stopping = False
+    return model, [(train.where(~mask), train.where(mask)) for mask in masks]
 
 
 def _first_good(errors: Any, n_rows: int) -> int:

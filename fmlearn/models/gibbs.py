@@ -225,6 +225,7 @@ class Chain:
         likelihood: Any,
         k: int,
         rng: np.random.Generator,
+        is_table: bool = False,
     ) -> None:
         self.blocks, self.likelihood, self.rng = blocks, likelihood, rng
         self.encoded, self.targets = likelihood.encode(train.y), np.zeros(len(train.y))
@@ -232,6 +233,9 @@ class Chain:
         weights = np.ones(len(train.y)) if train.weights is None else train.weights
         row_size = sum(block.mass.sum() for block in blocks) / weights.sum()
         spread = (START / max(row_size, 2) / max(k, 1) ** 0.5) ** 0.5
+        # A table's few columns meet in every row, so their factors must be free to shrink further.
+        self.rates = np.full(size, RATE)
+        self.rates[1:] *= (2 / max(row_size, 2)) ** 3 if is_table else 1
         self.thetas = [rng.normal(0, spread, (len(block.groups), size)) for block in blocks]
         self.priors: dict[int, tuple[np.ndarray, np.ndarray]] = {}  # μ and λ, by block
         self.abandoned = threading.Event()
@@ -257,7 +261,7 @@ class Chain:
         noise = 1 / np.sqrt(self.alpha * weights)
         self.targets = self.likelihood.targets(self.encoded, current, noise, self.rng)
         errors[:] = self.targets - current
-        self.alpha = self._precision(len(errors), np.sum(weights * errors**2))
+        self.alpha = self._precision(len(errors), np.sum(weights * errors**2), RATE)
 
         precision = self.alpha * weights.sum() + 1
         step = (self.alpha * np.sum(weights * errors) - self.w0) / precision
@@ -308,9 +312,9 @@ class Chain:
         """Each group's μ and λ. The prior of μ acts as one more feature, at zero."""
         n = block.members.sum(axis=1)[:, None]
         mean = block.members @ theta / (n + 1)
-        lam = self._precision(n, block.members @ theta**2 - (n + 1) * mean**2)
+        lam = self._precision(n, block.members @ theta**2 - (n + 1) * mean**2, self.rates)
         return mean + self.rng.standard_normal(mean.shape) / np.sqrt((n + 1) * lam), lam
 
-    def _precision(self, n: Any, squares: Any) -> Any:
+    def _precision(self, n: Any, squares: Any, rate: Any) -> Any:
         """A draw of a precision, given n deviations with that sum of squares."""
-        return self.rng.gamma(SHAPE + n / 2, 1 / (RATE + squares / 2))
+        return self.rng.gamma(SHAPE + n / 2, 1 / (rate + squares / 2))

@@ -6,6 +6,7 @@ and c = 1, so the Gram matrix stands in for them, and the loop is that of `als`:
     (QᵀQ + λI + Σ_i (c_ui − 1) q_i q_iᵀ) p_u = Σ_i c_ui q_i,   summed over the user's own items
 """
 
+import copy
 import math
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Self
@@ -15,7 +16,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
-from fmlearn.data.ids import as_pairs, column, look_up
+from fmlearn.data.ids import as_pairs, look_up
 from fmlearn.data.rows import Rows, checked_rows, n_rows
 from fmlearn.data.settings import NOT_NEGATIVE, POSITIVE, whole
 from fmlearn.models import als
@@ -39,10 +40,10 @@ class ImplicitMF(Model):
     k, alpha, n_epochs
         The number of factors, α, and the number of sweeps.
     reg
-        λ, applied once for each vector. None chooses it from the size of the table.
+        λ, applied once for each vector. None chooses it from the size of the table, and by trial.
     min_history
         A user with fewer items than this leans towards the average user, and so towards what is
-        popular. None is 10, or is found by trial if such users hold much of the table.
+        popular. None is found by trial along with `reg`, or else is 10.
     cg_steps
         Conjugate-gradient steps for each vector in a sweep; k of them solve its equations.
     init_scale
@@ -103,13 +104,12 @@ class ImplicitMF(Model):
     def _start(self, train: Rows, validation: Rows | None, rng: np.random.Generator) -> None:
         users, items = learn_ids(self, train.X)
         self._check_memory(len(self.user_ids_) + len(self.item_ids_) + self.k, "users and items")
-        by_item = sparse.csr_array((train.y, (users, items))).T.tocsr()  # repeats are added up
-        mean = train.y.sum() / by_item.nnz
-        self._alpha = self.alpha / mean if self.standardize else self.alpha
+        by_item = _by_item(users, items, train.y)
+        self._alpha = self.alpha / by_item.data.mean() if self.standardize else self.alpha
         self.reg_, self.n_epochs_ = self.reg, self.n_epochs
         self.min_history_ = 10 * self.standardize if self.min_history is None else self.min_history
         if self.reg is None:
-            self.reg_ = chance_level(by_item, self._alpha * mean)
+            self.reg_ = self._chance_level(by_item)
         self.by_user, self.by_item = self._half(by_item.T.tocsr()), self._half(by_item)
         self.extra = self._alpha * train.y.sum()  # Σ (c − 1)
         self.P = padded(random_factors(len(self.user_ids_), self.k, self.init_scale, rng))
@@ -153,10 +153,32 @@ class ImplicitMF(Model):
         return (P[:, : self.k] + weight * average) / (1 + weight)
 
     def _settings_to_try(self, train: Rows) -> list[dict[str, Any]]:
-        counts = column(train.X, "user").value_counts()
-        if self.min_history is not None or counts[counts < 20].sum() < len(train.y) / 4:
+        """From lists that are nearly the same for everyone to lists that are most personal."""
+        if self.reg is not None:
             return []
-        return [{"min_history": n, "n_epochs": 4} for n in (25, 12, 6, 0)]
+        chance = self._chance_level(_by_item(*learn_ids(self, train.X), train.y))
+        ladder: list[tuple[int, float]] = [(4, 25), (2, 25), (1, 25), (1, 10), (1, 0)]
+        if self.min_history is not None:
+            ladder = [(times, self.min_history) for times in (4, 2, 1)]
+        return [{"reg": times * chance, "min_history": n, "n_epochs": 4} for times, n in ladder]
+
+    def _judge(self, settings: dict[str, Any], train: Rows, held: Rows) -> float:
+        """The share of some users' held-out rows that their lists of ten miss."""
+        trial = copy.copy(self).set_params(**settings).fit(train.X, train.y)
+        users = trial.user_ids_[:1000]
+        wanted = held.X[held.X["user"].isin(users)][["user", "item"]]
+        return 1 - len(trial.recommend(users).merge(wanted)) / max(len(wanted), 1)
+
+    def _chance_level(self, counts: sparse.csr_array) -> float:
+        """A λ that removes most of what chance alone would show.
+
+        λ removes every pattern weaker than itself, and the strongest in a random table is about
+        √(pairs per user) + √(pairs per item), or less if the table is nearly full.
+        """
+        filled = counts.nnz / math.prod(counts.shape)
+        chance = sum(math.sqrt(counts.nnz / n) for n in counts.shape) * math.sqrt(1 - filled)
+        extra = self.alpha * (1 if self.standardize else counts.data.mean())  # the mean of c − 1
+        return 0.5 * chance * (1 + extra) / (1 + filled * extra)
 
     def _rows(self, X: Any, y: Any, sample_weight: Any = None) -> Rows:
         counts = np.ones(n_rows(X)) if y is None else y
@@ -178,15 +200,9 @@ class ImplicitMF(Model):
         return np.zeros(len(self.Q_)), self.Q_
 
 
-def chance_level(counts: sparse.csr_array, extra: float) -> float:
-    """A λ that removes what chance alone would show. `extra` is the mean of c − 1.
-
-    λ removes every pattern weaker than itself, and the strongest in a random table is about
-    √(pairs per user) + √(pairs per item), or less if the table is nearly full.
-    """
-    filled = counts.nnz / math.prod(counts.shape)
-    chance = sum(math.sqrt(counts.nnz / n) for n in counts.shape) * math.sqrt(1 - filled)
-    return 0.5 * chance * (1 + extra) / (1 + filled * extra)
+def _by_item(users: np.ndarray, items: np.ndarray, counts: np.ndarray) -> sparse.csr_array:
+    """A row for each item. The counts of a repeated pair are added up."""
+    return sparse.csr_array((counts, (items, users)))
 
 
 def _scores(users: np.ndarray, items: np.ndarray, P: np.ndarray, Q: np.ndarray) -> np.ndarray:
