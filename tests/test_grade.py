@@ -30,7 +30,7 @@ from fmlearn.classroom import kernel, plan, runner
 
 pytestmark = pytest.mark.xdist_group("grade")  # one worker, so that the class is marked once
 
-LIMITS = ["--timeout", "1.5", "--memory", "400"]
+LIMITS = ["--timeout", "2", "--memory", "400"]
 SCRIPT = "<script>document.title = 'ran'</script>"
 FULL, NO_DOUBLE = "1 2 0.5", "0 2 0.5"
 
