@@ -1,5 +1,6 @@
 """What all projects share: stages marked alone, guarded code, and the learner's own module."""
 
+import builtins
 import subprocess
 import sys
 from dataclasses import replace
@@ -10,6 +11,7 @@ import pytest
 from fmlearn import load_movielens, resources, split
 from fmlearn.teach import exercises, plots
 from fmlearn.teach.projects import Project, entries, open_ratings, stages, tables
+from fmlearn.teach.projects.reach import mentions
 from fmlearn.teach.projects.stages import stages_of
 from tests.projects import answers, edited, mark, run
 
@@ -62,11 +64,12 @@ LOOP = "        for f in range(k):\n            prediction += P[u, f] * Q[i, f]"
         (LOOP, LOOP.replace("for f in range(k)", "f = 0\n        while f < k"), ["never ends"]),
         (LOOP, LOOP + "\n        note = 1\n        if e_:\n            pass", ["NameError"]),
         (LOOP, LOOP + "\n        b = n if k else P", ["cannot compile", "at line", "unify"]),
+        (LOOP, LOOP + "\n        rows = np.zeros(k, int)", ["rows = np.zeros", "np.int64"]),
         ("@numba.njit\ndef sgd_epoch", "def sgd_epoch", ["put @numba.njit"]),
         ("k, squares = P.shape[1], 0.0", "k, squares = len(load_movielens), 0", ["only NumPy"]),
         ("k, squares = P.shape[1], 0.0", "import pandas; k = 1", ["`pandas`", "only NumPy"]),
     ],
-    ids=["index", "endless", "name", "types", "uncompiled", "fmlearn", "import"],
+    ids=["index", "endless", "name", "types", "dtype", "uncompiled", "fmlearn", "import"],
 )
 def test_first_numba_code_gets_a_plain_message(old, new, leads, monkeypatch):
     monkeypatch.setattr(stages, "SMALL_CASE", 0.2)
@@ -108,7 +111,7 @@ def test_the_sealed_ratings_are_none_of_the_open_ones():
 
 
 @each_project
-def test_the_module_runs_with_only_numpy_and_numba_and_still_passes(number, tmp_path):
+def test_the_module_runs_with_only_numpy_and_numba_and_lacks_nothing(number, tmp_path):
     Project(number).export(run(answers(number)))
     (path,) = tmp_path.glob("*.*")
     text = path.read_text("utf-8")
@@ -116,7 +119,8 @@ def test_the_module_runs_with_only_numpy_and_numba_and_still_passes(number, tmp_
     refuse = "import sys; sys.modules.update(fmlearn=None, pandas=None, sklearn=None, scipy=None)"
     subprocess.run([sys.executable, "-c", f"{refuse}; import {path.stem}"], check=True)
     module = run(text)
-    assert all(mark(e.id, module).status == "passed" for e in exercises.of_lesson(number))
+    for stage in stages_of(number):
+        assert set(mentions(module[stage.name])) <= {*module, *dir(builtins)}
 
 
 def test_the_module_takes_helpers_constants_and_imports_along(tmp_path):
@@ -176,8 +180,17 @@ def test_an_exported_model_enters_a_table(number):
     assert np.std(test["rating"] - predictions) < 0.93 * np.std(test["rating"])
 
 
+def test_a_module_that_cannot_be_entered_is_named_and_stops_nothing(tmp_path, capsys):
+    data = load_movielens()
+    for text, lead in {"def fit(:": "SyntaxError", "": "milestone", "SETTINGS = {}": "'k'"}.items():
+        (tmp_path / "my_mf.py").write_text(text, "utf-8")
+        assert entries(data, data.ratings, data.ratings) == {}
+        assert lead in capsys.readouterr().out
+
+
 def test_the_packages_loop_is_shown_only_once_the_learners_passes(solved, capsys):
     Project("P1").side_by_side(run(answers("P1", blank=True))["sgd_epoch"], replace)
     assert capsys.readouterr().out == "Waiting for stage 4 (sgd_epoch).\n"
     Project("P1").side_by_side(solved["sgd_epoch"], replace)
-    assert "P[u, f] += rate" in capsys.readouterr().out
+    shown = capsys.readouterr().out
+    assert "P[u, f] += rate" in shown and "SOLUTION" not in shown

@@ -7,6 +7,8 @@ from collections.abc import Callable, Sequence
 
 from IPython.display import display
 
+from fmlearn.teach import markers
+
 Functions = Callable | Sequence[Callable]
 
 
@@ -19,7 +21,7 @@ def side_by_side(left: Functions, right: Functions, heading: str = "This lesson'
 
 def _column(heading: str, functions: Functions) -> str:
     sources = [inspect.getsource(f) for f in ([functions] if callable(functions) else functions)]
-    code = re.sub(r'\n *""".*?"""', "", "\n".join(sources), flags=re.S)
+    code = re.sub(r'\n *""".*?"""', "", markers.unfenced("\n".join(sources)), flags=re.S)
     style = "font-size: 11px; white-space: pre; overflow-x: auto; text-align: left"
     pre = f'<pre style="{style}">{html.escape(code)}</pre>'
     return f'<div style="flex: 1 1 24em; min-width: 0"><b>{html.escape(heading)}</b>{pre}</div>'

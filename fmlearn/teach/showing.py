@@ -24,7 +24,7 @@ def raised(error: Exception) -> str:
 
 def entries(values: Mapping[str, Any]) -> str:
     """A line or more for each value, with the equals signs under one another."""
-    return "\n".join(_entry(name, value) for name, value in values.items())
+    return "\n".join(_hung(f"  {name:>8} = ", show(value)) for name, value in values.items())
 
 
 def show(value: Any) -> str:
@@ -38,7 +38,8 @@ def show(value: Any) -> str:
     if sparse.issparse(value):
         return f"{show(value.toarray())} (stored sparse)"
     if isinstance(value, Mapping):
-        return "{" + ", ".join(f"{key!r}: {show(part)}" for key, part in value.items()) + "}"
+        parts = [_hung(f"{key!r}: ", show(part)) for key, part in value.items()]
+        return _hung("{", (",\n" if "\n" in "".join(parts) else ", ").join(parts)) + "}"
     if isinstance(value, list) and all(isinstance(part, Real | np.bool_) for part in value):
         return "[" + ", ".join(map(show, value))[:2000] + "]"
     if isinstance(value, pd.Series | pd.Index):
@@ -48,6 +49,5 @@ def show(value: Any) -> str:
     return f"{value:.7g}" if isinstance(value, float) else str(value)[:2000]
 
 
-def _entry(name: str, value: Any) -> str:
-    label = f"  {name:>8} = "
-    return label + textwrap.indent(show(value), " " * len(label))[len(label) :]
+def _hung(label: str, text: str) -> str:
+    return label + textwrap.indent(text, " " * len(label))[len(label) :]

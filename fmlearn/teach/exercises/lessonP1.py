@@ -12,7 +12,7 @@ from sklearn.metrics import root_mean_squared_error as rmse
 from fmlearn import MF, MovieLens, split
 from fmlearn.teach.exercises import numbers, stars
 from fmlearn.teach.marking import Exercise, Function, Verdict
-from fmlearn.teach.projects.demands import costs_add, require_settings
+from fmlearn.teach.projects.demands import costs_add, from_rng, require_settings
 from fmlearn.teach.projects.stages import Milestone, Stage
 from fmlearn.teach.projects.tables import Ratings, arrays, open_ratings, sealed_ratings
 from fmlearn.teach.rules import no_table
@@ -20,7 +20,7 @@ from fmlearn.teach.rules import no_table
 MODULE, TITLE = "my_mf", "Biased matrix factorization, written by me in project 1."
 SPREAD = 0.05  # of the starting factors
 N_EPOCHS, PATIENCE = 100, 5  # at the milestone
-MARGIN = 0.005  # the most by which the learner's RMSE may differ from the package's
+MARGIN = 0.005  # the most by which the learner's RMSE may exceed the package's
 TARGET = 0.893  # biases alone get 0.897 at best; k = 32 and λ = 0.1, under 0.891 on any seed tried
 
 Model = dict[str, Any]
@@ -76,14 +76,7 @@ def _good_start(answer: Function) -> str | None:
             return f"{name} should have mean 0 and standard deviation {SPREAD}, not {found}."
     if np.array_equal(parts[2][:200], parts[3]) or np.shares_memory(parts[0], parts[1]):
         return "users and items share their numbers. Each side needs arrays of its own."
-    return _from_rng(parts[2:], again[2:], other[2:])
-
-
-def _from_rng(first: Any, again: Any, other: Any) -> str | None:
-    for a, same_seed, other_seed in zip(first, again, other):
-        if not np.array_equal(a, same_seed) or np.array_equal(a, other_seed):
-            return "draw from the `rng` that you are given, so that a seed decides the result."
-    return None
+    return from_rng(parts[2:], again[2:], other[2:])
 
 
 def _shuffle(users: Any, items: Any, ratings: Any, rng: np.random.Generator) -> Ratings:
@@ -109,7 +102,7 @@ def _good_shuffle(answer: Function) -> str | None:
         return "some ratings are lost and others repeated. Each must appear exactly once."
     if abs(np.corrcoef(order[1:], order[:-1])[0, 1]) > 0.2:
         return "the ratings are not mixed: neighbours are still neighbours."
-    return _from_rng(mixed, again, other)
+    return from_rng(mixed, again, other)
 
 
 # Stages 3 and 4
@@ -371,8 +364,8 @@ def _milestone(settings: Any, fit: Function, predict: Function) -> Verdict:
     result = f"on the sealed ratings your RMSE is {yours:.3f}, and the package's {packages:.3f}."
     if yours > TARGET:
         return Verdict("failed", f"{result} Look for settings that reach {TARGET}.")
-    if abs(yours - packages) > MARGIN:
-        return Verdict("failed", f"{result} They should be within {MARGIN}.")
+    if yours > packages + MARGIN:
+        return Verdict("failed", f"{result} Yours should be at most {MARGIN} higher.")
     return Verdict("passed", result)
 
 

@@ -1,7 +1,7 @@
 """The projects: the learner's own code, trained and timed."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -37,11 +37,8 @@ def race_of_epochs(plain: Function, compiled: Function, train: Sequence[np.ndarr
 def stopped_curves(left: Axes, right: Axes, curve: Sequence[tuple[float, float]]) -> str:
     """Training and validation errors by epoch, with the best epoch marked. Returns a caption."""
     errors = pd.DataFrame(curve, range(1, len(curve) + 1), ["train", "validation"])
-    best, lowest = errors["validation"].idxmin(), errors["validation"].min()
     plots.curve_and_close_up(left, right, errors, {}, zoom=(0.865, 0.92))
-    right.plot(best, lowest, "o", color=plots.RED, label="lowest")
-    right.legend()
-    return f"validation RMSE {lowest:.3f} after epoch {best} of {len(curve)}"
+    return _lowest(right, errors["validation"])
 
 
 def diverged(axes: Sequence[Axes], error: Exception) -> str:
@@ -53,6 +50,45 @@ def diverged(axes: Sequence[Axes], error: Exception) -> str:
 def notice(axes: Sequence[Axes], text: str) -> None:
     """Words in place of a picture."""
     for ax in axes:
+        ax.clear()
         ax.set_axis_off()
     style: dict[str, Any] = {"ha": "center", "size": 11, "parse_math": False}
     axes[0].figure.text(0.5, 0.55, textwrap.fill(text, 80), color=plots.GREY, **style)
+
+
+def growth_with_the_row(predictors: Mapping[str, Function]) -> None:
+    """The time of each `predict_row` against m(x), at k = 256, with the slope of its line."""
+    ax, lengths, rng = plots.panels(), [16, 32, 64, 128], np.random.default_rng(0)
+    model = rng.normal(size=lengths[-1]), rng.normal(size=(lengths[-1], 256)), np.zeros(256)
+    for name, predict in predictors.items():
+        rows = [(np.arange(m), rng.normal(size=m)) for m in lengths]
+        predict(*rows[0], *model)  # compiling is not part of the race
+        times = [1e3 * seconds(predict, *row, *model) for row in rows]
+        slope = np.polyfit(np.log(lengths), np.log(times), 1)[0]
+        ax.plot(lengths, times, "o-", label=f"{name}: slope {slope:.1f}")
+    plots.log_scale(ax, "xy")
+    ax.set(xlabel="features in the row, m(x)", ylabel="milliseconds for one row", xticks=lengths)
+    ax.legend()
+
+
+def against_mf(ax: Axes, curve: Sequence[float], mf_rmse: float) -> str:
+    """The validation error by epoch, and the level to beat. Returns a caption."""
+    errors = pd.DataFrame({"validation": curve}, range(1, len(curve) + 1))
+    plots.learning_curve(ax, errors, {"matrix factorization": mf_rmse}, ylim=(0.85, 0.93))
+    return _lowest(ax, errors["validation"])
+
+
+def calibration(probabilities: np.ndarray, liked: np.ndarray) -> None:
+    """For each tenth of the probabilities, their mean against the share that came true."""
+    ax, groups = plots.panels(), np.array_split(np.argsort(probabilities), 10)
+    ax.plot([0, 1], [0, 1], "--", color=plots.GREY, linewidth=1, label="perfect")
+    means = [[values[group].mean() for group in groups] for values in (probabilities, liked)]
+    ax.plot(*means, "o", label="a tenth of the validation ratings")
+    ax.set(xlabel="your probability of a like", ylabel="share that were liked")
+    ax.legend()
+
+
+def _lowest(ax: Axes, errors: pd.Series) -> str:
+    ax.plot(errors.idxmin(), errors.min(), "o", color=plots.RED, label="lowest")
+    ax.legend()
+    return f"validation RMSE {errors.min():.3f} after epoch {errors.idxmin()} of {len(errors)}"

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from numbers import Integral, Real
 from typing import Any
 
+import numpy as np
+
 from fmlearn.teach.growth import processor_seconds
 from fmlearn.teach.marking import Function, Rule
 from fmlearn.teach.projects.guard import Fault
@@ -28,6 +30,28 @@ def costs_add(arguments: Callable[[int, int], tuple[Any, ...]], objection: str) 
         return None
 
     return rule
+
+
+def grows_linearly(arguments: Callable[[int], tuple[Any, ...]], objection: str) -> Rule:
+    """On `arguments(rows)`, a row costs about the same among many as among a few."""
+
+    def rule(answer: Function) -> str | None:
+        each = processor_seconds(answer, *arguments(300)) / 300
+        for rows in (3000, 10_000, 30_000):
+            limit = 0.1 + 3 * each * rows
+            if all(processor_seconds(answer, *arguments(rows)) > limit for _ in range(2)):
+                return f"the values are right, but the cost is quadratic: {objection}"
+        return None
+
+    return rule
+
+
+def from_rng(first: Any, again: Any, other: Any) -> str | None:
+    """An objection, unless arrays drawn with one seed recur with it, and with no other."""
+    for drawn, same_seed, other_seed in zip(first, again, other):
+        if not np.array_equal(drawn, same_seed) or np.array_equal(drawn, other_seed):
+            return "draw from the `rng` that you are given, so that a seed decides the result."
+    return None
 
 
 def require_settings(settings: Any, **ranges: tuple[float, float]) -> None:

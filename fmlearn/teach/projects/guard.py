@@ -12,8 +12,11 @@ from collections.abc import Iterator, Mapping
 from types import FrameType
 from typing import Any
 
+import numba
 import numpy as np
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
+
+NUMBA = os.path.dirname(numba.__file__)
 
 
 class Fault(BaseException):
@@ -80,14 +83,20 @@ def _raised(error: Exception, notebook: Mapping[str, Any]) -> str:
 
 
 def _not_compiled(error: Exception) -> str:
-    """numba's report can fill a screen. Keep its first reason, and the line that it is about."""
+    """numba's report can fill a screen. Keep one reason, and the learner's own line."""
     report = re.sub(r"\x1b\[[\d;]*m", "", str(error))
     lines = [line.strip() for line in report.splitlines() if line.strip()]
-    reasons = [line for line in lines if not line.startswith("Failed in ")]
+    # The first lines can be generalities, with the true error quoted further down.
+    reasons = re.findall(r"^ +\w*Error: (?!Failed in )(.+)", report, re.M)
+    reasons += [line for line in lines if not line.startswith("Failed in ")]
     reason = " ".join(reasons[:2] if reasons[0].endswith(":") else reasons[:1])
-    reason = reason.partition(", defined at ")[0]
-    place = re.search(r'File "(.+)", line (\d+)', report)
-    where = _quote(os.path.abspath(place[1]), int(place[2])) if place else ""
+    places = re.findall(r'File "(.+)", line (\d+)', report)
+    own = [
+        _quote(path, int(n)) for file, n in places if NUMBA not in (path := os.path.abspath(file))
+    ]
+    where, reason = "".join(own[:1]), reason.partition(", defined at ")[0]
+    if re.search(r"[,=] *(int|float|bool)\)|astype\((int|float|bool)\)", where):
+        reason = "it wants NumPy's name for a dtype: np.int64, np.float64 or np.bool_."
     return f"it is right as plain Python, but numba cannot compile it.{where}\n  numba: {reason}"
 
 

@@ -1,7 +1,5 @@
 """What a project's notebook calls between its stages, and what lesson 17 calls afterwards."""
 
-import html
-import re
 import runpy
 import textwrap
 from collections.abc import Mapping
@@ -11,15 +9,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from IPython.display import display
 from matplotlib.axes import Axes
 
 from fmlearn import MovieLens, resources
-from fmlearn.teach import exercises
+from fmlearn.teach import exercises, listings
 from fmlearn.teach.figures.building import notice
 from fmlearn.teach.projects import library
 from fmlearn.teach.projects.reach import Function
 from fmlearn.teach.projects.stages import Milestone, stages_of, unfinished, waiting_for
+from fmlearn.teach.showing import raised
 
 
 class Project:
@@ -43,9 +41,7 @@ class Project:
     def side_by_side(self, yours: Function, packages: Function) -> None:
         """Show the learner's function beside the package's, but not before theirs has passed."""
         if self.ready(yours):
-            columns = _column("Yours", yours) + _column("The package's", packages)
-            page = f'<div style="display: flex; flex-wrap: wrap; gap: 1.5em">{columns}</div>'
-            display({"text/html": page, "text/plain": "Yours, beside the package's."}, raw=True)
+            listings.side_by_side(yours, packages, "Yours")
 
     def export(self, notebook: Mapping[str, Any]) -> None:
         """Write the functions that pass, with their helpers, to a module beside the notebook."""
@@ -71,13 +67,6 @@ class Project:
         print(textwrap.fill(", ".join(names), 90, initial_indent="  ", subsequent_indent="  "))
 
 
-def _column(heading: str, function: Function) -> str:
-    code = re.sub(r'\n *""".*?"""', "", library.source_of(function), count=1, flags=re.S)
-    style = "font-size: 11px; white-space: pre; overflow-x: auto"
-    pre = f'<pre style="{style}">{html.escape(code)}</pre>'
-    return f'<div style="flex: 1 1 24em; min-width: 0"><b>{heading}</b>{pre}</div>'
-
-
 def entries(data: MovieLens, train: pd.DataFrame, test: pd.DataFrame) -> dict[str, np.ndarray]:
     """Predictions for `test` from each model that the learner has exported to this folder.
 
@@ -87,7 +76,12 @@ def entries(data: MovieLens, train: pd.DataFrame, test: pd.DataFrame) -> dict[st
     for number in exercises.project_numbers():
         plan = exercises.module_of(number)
         if hasattr(plan, "enter") and (path := Path(f"{plan.MODULE}.py")).exists():
-            module = SimpleNamespace(**runpy.run_path(str(path)))
-            if hasattr(module, "SETTINGS"):
+            try:
+                module = SimpleNamespace(**runpy.run_path(str(path)))
+                if not hasattr(module, "SETTINGS"):
+                    print(f"{path} is left out until you pass the milestone and export it again.")
+                    continue
                 found[f"{plan.MODULE} (project {number})"] = plan.enter(module, data, train, pairs)
+            except Exception as error:  # the file is the learner's to edit
+                print(f"{path} is left out: it {raised(error)}")
     return found

@@ -96,7 +96,8 @@ def alone(function: Function, stand_ins: Mapping[str, Function], compiled: bool 
     The copy is plain Python or, where the original was compiled, compiled with bounds checks.
     """
     notebook = plain(function).__globals__
-    names = {"__name__": notebook["__name__"], **uses(function, stand_ins)}
+    names = {name: notebook[name] for name in ("__name__", "__builtins__")}
+    names |= uses(function, stand_ins)
 
     def copied(original: Function) -> Any:
         inner = plain(original)
@@ -107,3 +108,15 @@ def alone(function: Function, stand_ins: Mapping[str, Function], compiled: bool 
     names |= {name: copied(value) for name, value in names.items() if is_own(value, notebook)}
     names |= stand_ins
     return copied(function)
+
+
+def forget_machine_code(function: Function, name: str) -> None:
+    """Have the function and its callers compiled afresh: numba keeps the helpers that it first met.
+
+    Otherwise a learner could mend a stage, pass its check, and go on training with the old version.
+    """
+    notebook = plain(function).__globals__
+    for key, value in list(notebook.items()):
+        is_compiled = is_jitted(value) and is_own(value, notebook) and value.signatures
+        if is_compiled and (key == name or name in mentions(value)):
+            notebook[key] = numba.jit(**value.targetoptions)(value.py_func)

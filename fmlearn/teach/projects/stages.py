@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -13,7 +14,15 @@ from fmlearn.teach import exercises
 from fmlearn.teach.comparing import form_fault, same
 from fmlearn.teach.marking import Exercise, Verdict
 from fmlearn.teach.projects.guard import Fault, explained, time_limit
-from fmlearn.teach.projects.reach import Function, alone, borrowing, mentions, plain, uses
+from fmlearn.teach.projects.reach import (
+    Function,
+    alone,
+    borrowing,
+    forget_machine_code,
+    mentions,
+    plain,
+    uses,
+)
 
 SMALL_CASE, LARGE_CASE, REAL_RATINGS = 2, 10, 30  # seconds of processor time
 UNANSWERED = Verdict("unanswered", "not answered yet.")
@@ -38,6 +47,7 @@ class Stage(Exercise):
     def mark(self, answer: Any, seed: int | None = None) -> Verdict:
         if not inspect.isfunction(plain(answer)):
             return Verdict("failed", f"check needs your function `{self.name}` itself.")
+        forget_machine_code(answer, self.name)
         verdict = _verdicts[self._version(answer)] = _verdict(lambda: self._try(answer, seed))
         return verdict
 
@@ -108,13 +118,15 @@ class Stage(Exercise):
 
     def _watched(self, function: Function) -> Function:
         """The function, made to return the arguments that it is to change as well as its result."""
-        names = list(inspect.signature(self.oracle).parameters)
+        signature = inspect.signature(self.oracle)
+        names = list(signature.parameters)
 
         def watched(*arguments: Any) -> Any:
             result = function(*arguments)
-            if result is None or not self.in_place:
-                return result
-            return {"returned": result} | {n: arguments[names.index(n)] for n in self.in_place}
+            changed = {name: arguments[names.index(name)] for name in self.in_place}
+            if signature.return_annotation is None:
+                return changed
+            return {"returned": result} | changed if changed and result is not None else result
 
         return watched
 
@@ -174,7 +186,9 @@ def unfinished(project: str, functions: Sequence[Function]) -> list[Stage]:
 
 
 def waiting_for(stages: Sequence[Stage]) -> str:
-    return f"Waiting for {', '.join(f'stage {s.number} ({s.name})' for s in stages)}."
+    groups = itertools.groupby(stages, lambda stage: stage.number)
+    named = (f"stage {n} ({', '.join(stage.name for stage in group)})" for n, group in groups)
+    return f"Waiting for {', '.join(named)}."
 
 
 def _differing(actual: Any, expected: Any, tolerance: float, name: str) -> Iterator[str]:

@@ -1,11 +1,12 @@
 """The projects' division of the bundled ratings. The sealed part is for the milestones alone."""
 
 import functools
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fmlearn import load_movielens, split
+from fmlearn import MovieLens, load_movielens, split
 
 SEED = 2009  # not the lessons' 0: they have opened their test set
 
@@ -31,3 +32,11 @@ def arrays(table: pd.DataFrame) -> Ratings:
     """A table's users, items and ratings, as three NumPy arrays."""
     users, items, ratings = (np.array(table[name]) for name in ("user", "item", "rating"))
     return users, items, ratings
+
+
+def facts(data: MovieLens, table: pd.DataFrame) -> list[tuple[Any, ...]]:
+    """For each row, all but its stars: user, item, list of genres, year or None, and day."""
+    films = data.items.reindex(index=table["item"], columns=["genres", "year"])
+    genres = [text.split("|") if isinstance(text, str) else [] for text in films["genres"]]
+    years = [None if pd.isna(year) else int(year) for year in films["year"]]
+    return list(zip(table["user"], table["item"], genres, years, table["timestamp"].dt.date))
