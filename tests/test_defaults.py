@@ -192,6 +192,20 @@ def test_rows_held_out_for_early_stopping_still_count(model):
     assert model.recommend(model.user_ids_, 900).merge(known, on=["user", "item"]).empty
 
 
+@pytest.mark.parametrize("attributes", [False, True])
+def test_early_stopping_waits_for_the_factors_to_grow(bundled, attributes):
+    train, valid = split(bundled.ratings)
+    model = FMRegressor(16, encoder=FeatureEncoder(items=bundled.items[["genres"]]))
+    model = (model if attributes else MF(16)).set_params(n_epochs=60, patience=3)
+    curves = (
+        model.set_params(early_stopping=stop)
+        .fit(train, train["rating"], validation=(valid, valid["rating"]))
+        .learning_curve_["validation"]
+        for stop in (True, False)
+    )
+    assert next(curves).min() < next(curves).min() + 0.002
+
+
 def test_among_takes_what_was_meant_or_refuses(ratings):
     model, counts = (
         MF(2, n_epochs=3).fit(ratings, ratings["rating"]),

@@ -148,9 +148,14 @@ class Model(Recommender, BaseEstimator):
         file = sys.stdout if "ipykernel" in sys.modules else sys.stderr  # Jupyter paints stderr red
         style = {"initial": 1, "leave": False, "file": file, "unit": "epoch", "delay": 2}
         for epoch in tqdm(range(2, n + 1), type(self).__name__, n, **style):
-            if self.early_stopping and epoch - self.best_epoch_ > self.patience:
+            if self.early_stopping and epoch - max(self.best_epoch_, self._lull()) > self.patience:
                 return
             yield epoch
+
+    def _lull(self) -> int:
+        """The epochs before the factors have grown: from a good start, little happens at first."""
+        errors = np.array(self.errors["train"])
+        return int(np.sum(errors > 0.95 * errors[0])) if self.standardize else 0
 
     def _record(self, epoch: int, error: float) -> None:
         """Add an epoch to the learning curve, and note whether it is the one to keep."""
