@@ -74,6 +74,14 @@ def _cubes(x: np.ndarray) -> float:
     return float(np.sum(x**3))
 
 
+def _direction_gradient(
+    r: float, p: np.ndarray, q: np.ndarray, length_slope: float = 1, power: int = 3
+) -> tuple[np.ndarray, np.ndarray]:
+    length = np.linalg.norm(q)
+    error = r - p @ q / length
+    return -error * q / length, -error * (p / length - length_slope * (p @ q) * q / length**power)
+
+
 EXERCISES = [
     Exercise(
         "03-by-hand",
@@ -92,6 +100,7 @@ EXERCISES = [
         "03-differences",
         oracle=_slopes,
         case=_slopes_case,
+        difficulty=2,
         examples=[(_cubes, [2], 0.5), (_cubes, [0, 1, 1], 0.1)],
         gradient=True,
         hints=[
@@ -146,6 +155,7 @@ EXERCISES = [
         "03-full-gradient",
         oracle=_full_gradient,
         case=_ratings_case,
+        difficulty=2,
         examples=[
             ([(0, 0, 5.0)], [[1], [3]], [[2]], 0.1),
             ([(0, 0, 0.0), (1, 0, 4.0)], [[1], [3]], [[2], [1]], 2.0),
@@ -162,6 +172,43 @@ EXERCISES = [
             ),
             "The penalty is inside the sum, so it counts once for each rating.": _penalty_once,
             "The penalty is missing.": lambda ratings, P, Q, _: _full_gradient(ratings, P, Q, 0),
+        },
+    ),
+    Exercise(
+        "03-direction",
+        oracle=_direction_gradient,
+        case=lambda rng, k: {"r": stars(rng), "p": numbers(rng, k + 1), "q": numbers(rng, k + 1)},
+        difficulty=3,
+        examples=[
+            (4.0, [1, 0], [3, 4]),
+            (5.0, [1, 2], [2, 4]),
+            (1.0, [0, 0], [0, 2]),
+            (3.0, [1], [-2]),
+        ],
+        gradient=True,
+        rules=[
+            without_calling(
+                "central_differences",
+                "numerical_gradient",
+                on=lambda k: (4.0, np.arange(k, dtype=float), np.ones(k)),
+            )
+        ],
+        hints=[
+            "Each gradient is still −e times that of the prediction. But q now appears twice.",
+            "‖q‖ is the square root of Σ q_f², so its slope along q_f is q_f / ‖q‖.",
+            "By the quotient rule, the slope of r̂ along q_f is (p_f·‖q‖ − (p·q)·q_f / ‖q‖) / ‖q‖².",
+        ],
+        mistakes={
+            "You treated ‖q‖ as a constant, but it changes when q does.": partial(
+                _direction_gradient, length_slope=0
+            ),
+            "The quotient rule subtracts its second term.": partial(
+                _direction_gradient, length_slope=-1
+            ),
+            "The slope of ‖q‖ is q / ‖q‖, not q.": partial(_direction_gradient, power=2),
+            "The slope of ‖q‖ is q / ‖q‖. It is ‖q‖² that has the slope 2q.": partial(
+                _direction_gradient, length_slope=2, power=2
+            ),
         },
     ),
 ]
