@@ -9,11 +9,8 @@ from fmlearn.teach import markers
 
 # Lessons that break the rule still. Their cells are not run again, and their faults are expected.
 NOT_YET = {
-    "02-latent-factors",
     #
-    "03-gradient-descent",
     #
-    "04-biases",
     #
     "05-alternating-least-squares",
     #

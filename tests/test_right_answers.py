@@ -64,6 +64,26 @@ def step_in_place(r, p, q, reg, rate):
     return [p, q]
 
 
+def complete_by_logs(R):
+    """log r = log p + log q is linear, and a cell is forced if the known ones span it."""
+    cells = np.array([[*u, *i] for u in np.eye(R.shape[0]) for i in np.eye(R.shape[1])])
+    known = ~np.isnan(R.ravel())
+    mix = cells @ np.linalg.pinv(cells[known], 1e-9)
+    is_forced = np.isclose(mix @ cells[known], cells).all(axis=1)
+    return np.where(is_forced, np.exp(mix @ np.log(R.ravel()[known])), np.nan).reshape(R.shape)
+
+
+def direction_by_projection(r, p, q):
+    length = np.linalg.norm(q)
+    error, across = r - p @ q / length, np.eye(len(q)) - np.outer(q, q) / length**2
+    return -error * q / length, -error * across @ p / length
+
+
+def left_out_by_groups(residuals, items, d):
+    groups = pd.Series(residuals).groupby(items)
+    return (groups.transform("sum") - residuals) / (groups.transform("size") - 1 + d)
+
+
 def gradient_at_once(ratings, P, Q, reg, add=np.add.at):
     u, i, r = map(np.array, zip(*ratings))
     e = (r - np.sum(P[u] * Q[i], axis=1))[:, None]
@@ -191,12 +211,15 @@ OTHERS = [
             np.nansum((R - P @ Q.T) ** 2 + reg * np.add.outer((P**2).sum(1), (Q**2).sum(1))) / 2
         ),
     ),
+    ("02-complete", complete_by_logs),
     ("03-by-hand", pd.Series({"p": 1.55, "q": 2.2})),
     ("03-by-hand", (np.array([1.55]), np.array([2.2]))),
     ("03-differences", nudge_and_restore),
     ("03-step", step_in_place),
     ("03-full-gradient", gradient_at_once),
+    ("03-direction", direction_by_projection),
     ("04-by-hand", Decimal("3.6")),
+    ("04-leave-one-out", left_out_by_groups),
     ("04-bias-epoch", epoch_on_copies),
     ("04-early-stopping", stop_by_counter),
     (

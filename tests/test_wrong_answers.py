@@ -41,6 +41,11 @@ def last_or_none(users, items):
         last[u] = i
 
 
+def left_out_by_table(residuals, items, d):
+    others = (items[:, None] == items) - np.eye(len(items))
+    return others @ residuals / (others.sum(axis=1) + d)
+
+
 def add_by_index(array, rows, values):
     array[rows] += values
 
@@ -114,6 +119,8 @@ WRONG = [
     ("03-differences", never_restored, "changes its argument `x`"),
     ("03-step", lambda *a: renamed(*a), "without calling `step`"),
     ("03-full-gradient", partial(gradient_at_once, add=add_by_index), "np.add.at"),
+    ("04-leave-one-out", lambda *a: exercises.find("04-leave-one-out").oracle(*a), "a loop"),
+    ("04-leave-one-out", left_out_by_table, "the whole table"),
     ("04-early-stopping", no_return_after_the_loop, "Is a `return` missing?"),
     ("04-early-stopping", partial(stop_by_counter, reset=False), "afresh at each new best"),
     ("05-half-sweep", no_identity, "np.eye"),

@@ -8,6 +8,7 @@ import numpy as np
 from fmlearn import reference
 from fmlearn.teach.exercises import numbers, stars
 from fmlearn.teach.marking import Exercise
+from fmlearn.teach.rules import no_loop, no_table
 
 
 def _bias_step(r: float, mu: float, b_u: float, b_i: float, reg: float, rate: float) -> Any:
@@ -72,6 +73,24 @@ def _never_reset(errors: list[float], patience: int) -> int:
     return int(np.argmin(errors[: np.count_nonzero(failures < patience)])) + 1
 
 
+def _left_out(residuals: np.ndarray, items: np.ndarray, d: float) -> list[float]:
+    others = [np.delete(residuals, n)[np.delete(items, n) == i] for n, i in enumerate(items)]
+    return [own.sum() / (len(own) + d) for own in others]
+
+
+def _left_in(residuals: np.ndarray, items: np.ndarray, d: float) -> list[float]:
+    return [residuals[items == i].sum() / (np.sum(items == i) + d) for i in items]
+
+
+def _residuals_case(rng: np.random.Generator, size: int) -> dict[str, Any]:
+    items = rng.integers(size + 1, size=2 * size + 1)
+    return {"residuals": numbers(rng, len(items)), "items": items, "d": rng.choice([1.5, 3.0])}
+
+
+def _many_films(n: int) -> tuple[np.ndarray, np.ndarray, float]:
+    return np.ones(n), np.arange(n), 3.0
+
+
 EXERCISES = [
     Exercise(
         "04-by-hand",
@@ -112,6 +131,7 @@ EXERCISES = [
         "04-early-stopping",
         oracle=_stop,
         case=_curve_case,
+        difficulty=2,
         examples=[
             ([0.95, 0.91, 0.92, 0.93, 0.90], 2),
             ([0.95, 0.91, 0.92, 0.93, 0.90], 3),
@@ -143,6 +163,7 @@ EXERCISES = [
         "04-similar",
         oracle=_nearest(_cosines),
         case=_films_case,
+        difficulty=2,
         examples=[
             ([[1, 0], [2, 0], [0, 1], [-1, 0.1]], 1, 3),
             ([[2, 0], [0, 1], [1, 0]], 0, 1),
@@ -158,6 +179,32 @@ EXERCISES = [
             ),
             "Those are the least similar.": _nearest(lambda Q, i: -_cosines(Q, i)),
             "The film itself is in your list.": lambda Q, i, n: np.argsort(-_cosines(Q, i))[:n],
+        },
+    ),
+    Exercise(
+        "04-leave-one-out",
+        oracle=_left_out,
+        case=_residuals_case,
+        difficulty=3,
+        examples=[
+            ([1, 2, -1], [0, 0, 1], 1.0),
+            ([2], [3], 0.5),
+            ([1, 1, 0, -2], [2, 2, 2, 0], 4.0),  # equal residuals, and a film with none
+        ],
+        rules=[no_loop(_many_films), no_table(_many_films)],
+        hints=[
+            "An offset needs only a sum and a count. What does leaving a rating out do to each?",
+            "`np.bincount(items)` counts each film's ratings. With `weights=`, it sums them.",
+            "Index both by `items`, to put them beside each rating. Then take that rating off.",
+        ],
+        mistakes={
+            "Each rating still has a say in its own offset, which is a leak.": _left_in,
+            "The rating has left the sum, but not the count.": lambda residuals, items, d: (
+                _left_out(residuals, items, d + 1)
+            ),
+            "The rating has left the count, but not the sum.": lambda residuals, items, d: _left_in(
+                residuals, items, d - 1
+            ),
         },
     ),
 ]

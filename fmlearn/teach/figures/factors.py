@@ -11,6 +11,8 @@ from matplotlib.transforms import Bbox
 
 from fmlearn.teach import plots
 
+N_MAPPED = 200  # films
+
 
 def space(ax: Axes, films: Sequence[str], Q: np.ndarray, p: np.ndarray) -> None:
     """Films as points and a user as an arrow, with lines of equal predicted rating."""
@@ -38,14 +40,16 @@ def stars(ax: Axes, table: np.ndarray, title: str) -> None:
     ax.set(xlabel="films", ylabel="users")
 
 
-def by_rank(ax: Axes, errors: pd.DataFrame, mean: float, top: float) -> None:
-    """Validation RMSE against k, a line for each method."""
+def by_rank(ax: Axes, errors: pd.DataFrame, baselines: dict[str, float]) -> None:
+    """Validation RMSE against k: a line for each method, and a level for each baseline."""
     for name, values in errors.items():
         ax.plot(errors.index, values, "o-", label=name)
-    ax.axhline(mean, color=plots.GREY, linestyle="--", linewidth=1, label="always the mean")
+    for (name, level), dashes in zip(baselines.items(), ["--", ":"]):
+        ax.axhline(level, color=plots.GREY, linestyle=dashes, linewidth=1, label=name)
     plots.log_scale(ax, "x")
-    ax.set(xlabel="k", ylabel="validation RMSE", xticks=errors.index, ylim=(0.78, top))
-    ax.legend(fontsize=8.5)
+    plots.y_range(ax, 0.8, 1.15)
+    ax.set(xlabel="k", ylabel="validation RMSE", xticks=errors.index)
+    ax.legend(fontsize=8.5, loc="upper left")
 
 
 def search(errors: pd.DataFrame) -> None:
@@ -57,25 +61,44 @@ def search(errors: pd.DataFrame) -> None:
     ax.set(xlabel="penalty λ", ylabel="factors k")
 
 
-def film_map(titles: Sequence[str], points: np.ndarray) -> None:
-    """Films as points, titled from the outside in for as long as there is room."""
+def film_map(ax: Axes, titles: Sequence[str], places: np.ndarray, epoch: int, chosen: int) -> None:
+    """The most rated films after an epoch, and the chosen one's trail up to then.
+
+    `places` has two coordinates for each epoch and film, with the most rated film first.
+    """
     # An SVD's signs are arbitrary: fix them, so that the map faces the same way on any machine.
-    points = -points * np.sign(points[np.abs(points).argmax(axis=0), [0, 1]])
-    ax = plots.panels(height=6)
-    ax.figure.set_figwidth(9)
-    ax.plot(*points.T, ".", color=plots.SKY, alpha=0.4)
-    ax.margins(0.16, 0.06)
+    last = places[-1, :N_MAPPED]
+    places = places * -np.sign(last[np.abs(last).argmax(axis=0), [0, 1]])
+    now, trail = places[epoch - 1], places[:epoch, chosen]
+    ever = np.vstack([last, places[:, chosen]])
+    margin = np.ptp(ever, axis=0) * (0.17, 0.06)
+    low, high = ever.min(axis=0) - margin, ever.max(axis=0) + margin
+    ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
     ax.set(xlabel="first direction", ylabel="second direction")
-    ax.figure.draw_without_rendering()  # settles the layout, so that labels can be measured
-    taken: list[Bbox] = []
-    for n in np.argsort(-np.linalg.norm(points / points.std(axis=0), axis=1)):
-        title = titles[n].split(" (")[0]
-        title = title if len(title) <= 30 else plots.shorten(re.split(": | - ", title)[-1], 30)
-        place: dict[str, Any] = {"textcoords": "offset points", "ha": "center", "parse_math": False}
-        label = ax.annotate(title, points[n], (0, 4), size=8.5, **place)
-        box = label.get_window_extent().padded(5)
-        if box.count_overlaps(taken):
-            label.remove()
-        else:
+    ax.plot(*now[:N_MAPPED].T, ".", color=plots.SKY, alpha=0.4)
+    ax.plot(*trail.T, "o-", color=plots.RED, markevery=[-1])
+
+    outermost_first = np.argsort(-np.linalg.norm(last / last.std(axis=0), axis=1))
+    labels = _with_room(ax, {n: _short(titles[n]) for n in [chosen, *outermost_first]}, now)
+    for n, label in labels.items():
+        style: dict[str, Any] = {"color": plots.RED, "weight": "bold"} if n == chosen else {}
+        x, y = now[n] + (0, margin[1] / 4)
+        ax.text(x, y, label, size=8.5, ha="center", parse_math=False, **style)
+    ax.plot(*now[[n for n in labels if n != chosen]].T, ".", color=plots.BLUE)
+
+
+def _short(title: str) -> str:
+    title = title.split(" (")[0]
+    return title if len(title) <= 26 else plots.shorten(re.split(": | - ", title)[-1], 26)
+
+
+def _with_room(ax: Axes, labels: dict[int, str], points: np.ndarray) -> dict[int, str]:
+    """The labels that do not run into an earlier one. Measuring each would slow the animation."""
+    pixels, kept, taken = ax.transData.transform(points), {}, list[Bbox]()
+    for n, label in labels.items():
+        (x, y), half = pixels[n], 3.4 * len(label) + 6
+        box = Bbox.from_extents(x - half, y - 5, x + half, y + 18)
+        if not box.count_overlaps(taken):
             taken.append(box)
-            ax.plot(*points[n], ".", color=plots.BLUE)
+            kept[n] = label
+    return kept
