@@ -61,6 +61,7 @@ EXERCISES = [
     ),
     Exercise(
         "00-recommend",
+        difficulty=2,
         oracle=_best,
         case=_scores,
         examples=[

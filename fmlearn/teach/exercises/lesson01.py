@@ -68,6 +68,7 @@ EXERCISES = [
     ),
     Exercise(
         "01-latest",
+        difficulty=2,
         oracle=_latest,
         case=_log,
         examples=[([7, 3, 7], [30, 10, 20]), ([0], [0]), ([0, 1, 0, 2], [1, 0, 2, 3])],
