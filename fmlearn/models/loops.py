@@ -109,20 +109,15 @@ def rounds(order: np.ndarray, users: np.ndarray, items: np.ndarray, k: int) -> l
     """
     if len(order) < 20_000:  # waking a thread would cost more than it saves
         return [[batch] for batch in batches(len(order), k)]
-    upper_user, upper_item = _upper_half(users), _upper_half(items)
-    blocks = 2 * (upper_user ^ upper_item) + upper_user
+    # Halves take turns at runs of 64 ids: each has popular and rare ones, and its own cache lines.
+    user_half, item_half = ((ids.astype(np.uint8) >> 6) & 1 for ids in (users, items))
+    blocks = 2 * (user_half ^ item_half) + user_half
     pairs = []
     for stretch in batches(len(order), max(k, 200)):
         edges, order[stretch] = group_by(blocks.take(order[stretch]), order[stretch], 4)
         a, b, c, d, e = (stretch.start + edges).tolist()
         pairs += [[slice(a, b), slice(b, c)], [slice(c, d), slice(d, e)]]
     return pairs
-
-
-def _upper_half(numbers: np.ndarray) -> np.ndarray:
-    """1 for the rows above the median id, which a sample finds closely enough."""
-    sample = np.sort(numbers[:: len(numbers) // 2000 + 1])
-    return (numbers > sample[len(sample) // 2]).view(np.uint8)
 
 
 def in_parallel(jobs: Sequence[Callable[[], Result]]) -> list[Result]:
