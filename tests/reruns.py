@@ -12,11 +12,8 @@ NOT_YET = {
     #
     #
     #
-    "05-alternating-least-squares",
     #
-    "06-cold-start-history-and-time",
     #
-    "07-implicit-feedback",
     #
     "08-from-tables-to-fm",
     #
@@ -32,7 +29,6 @@ NOT_YET = {
     #
     "14-d-way-fm",
     #
-    "15-bayesian-fm",
     #
     "16-your-own-data",
     #

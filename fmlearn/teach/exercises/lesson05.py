@@ -8,7 +8,7 @@ import numpy as np
 from fmlearn.reference.als import als_step
 from fmlearn.teach.exercises import numbers, stars
 from fmlearn.teach.marking import Exercise
-from fmlearn.teach.rules import without_calling
+from fmlearn.teach.rules import no_loop, no_table, without_calling
 
 NO_EYE = "The penalty belongs on the diagonal of A alone: multiply it by `np.eye(k)`."
 
@@ -68,6 +68,30 @@ def _without_eye(R: np.ndarray, Q: np.ndarray, reg: float) -> list[np.ndarray]:
     ]
 
 
+def _left_out(Q_u: np.ndarray, r_u: np.ndarray, penalty: float) -> np.ndarray:
+    """By brute force: solve again without each rating."""
+    predictions = []
+    for i, q in enumerate(Q_u):
+        Q, r = np.delete(Q_u, i, axis=0), np.delete(r_u, i)
+        predictions.append(q @ np.linalg.solve(Q.T @ Q + penalty * np.eye(len(q)), r @ Q))
+    return np.array(predictions)
+
+
+def _from_influences(Q_u: np.ndarray, r_u: np.ndarray, penalty: float, own: int) -> np.ndarray:
+    """The predictions from the full A, with each film's own rating counted `own` times."""
+    weights = np.array([_influence(Q_u, penalty, q) for q in Q_u])
+    return weights @ r_u - (1 - own) * weights.diagonal() * r_u
+
+
+def _ratings_case(rng: np.random.Generator, size: int) -> dict[str, Any]:
+    Q_u = numbers(rng, size + 1, min(size, 3))
+    return {"Q_u": Q_u, "r_u": stars(rng, size + 1), "penalty": 2.0}
+
+
+def _many_ratings(n: int) -> tuple[Any, ...]:
+    return tuple(_ratings_case(np.random.default_rng(0), n).values())
+
+
 EXERCISES = [
     Exercise(
         "05-by-hand",
@@ -84,6 +108,7 @@ EXERCISES = [
     ),
     Exercise(
         "05-half-sweep",
+        difficulty=2,
         oracle=_users,
         case=_table_case,
         examples=[
@@ -121,6 +146,7 @@ EXERCISES = [
     ),
     Exercise(
         "05-bias",
+        difficulty=2,
         oracle=_newcomer,
         case=_newcomer_case,
         examples=[
@@ -141,6 +167,7 @@ EXERCISES = [
     ),
     Exercise(
         "05-influence",
+        difficulty=2,
         oracle=_influence,
         case=_influence_case,
         examples=[([[1, 2]], 0.5, [3, 1]), ([[1], [2], [2]], 1.5, [1])],
@@ -154,6 +181,31 @@ EXERCISES = [
                 Q, penalty * len(Q), q
             ),
             NO_EYE: lambda Q, penalty, q: Q @ np.linalg.solve(Q.T @ Q + penalty, q),
+        },
+    ),
+    Exercise(
+        "05-left-out",
+        difficulty=3,
+        oracle=_left_out,
+        case=_ratings_case,
+        examples=[([[1], [2]], [2, 5], 1.0), ([[1, 2]], [4], 0.5)],
+        rules=[no_loop(_many_ratings), no_table(_many_ratings)],
+        hints=[
+            "Change rating i to the very value that the other ratings predict for it. Its error is "
+            "then zero, so it adds nothing to the gradient. Which p does the full solve now give?",
+            "Let h be the influence of rating i on its own prediction (exercise 4), and z the "
+            "answer. Changing r to z moves the fitted prediction by h·(z − r), and it lands on z.",
+            "Solve z = fitted + h·(z − r) for z. For all the h at once, multiply Q_u by "
+            "np.linalg.solve(A, Q_u.T).T entry by entry, and add along each row.",
+        ],
+        mistakes={
+            "Those predictions have each seen their own rating.": partial(_from_influences, own=1),
+            "The rating has left v, but its film is still in A, as if it had been rated 0.": (
+                partial(_from_influences, own=0)
+            ),
+            "Those are the errors. Return the predictions.": lambda Q_u, r_u, penalty: (
+                r_u - _left_out(Q_u, r_u, penalty)
+            ),
         },
     ),
 ]

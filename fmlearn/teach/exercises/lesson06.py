@@ -8,6 +8,7 @@ import numpy as np
 from fmlearn.reference.svdpp import svdpp_gradients
 from fmlearn.teach.exercises import numbers, stars
 from fmlearn.teach.marking import Exercise
+from fmlearn.teach.rules import linear_time
 
 
 def _gradient(r: float, p: Any, q: Any, Y: Any, reg: float, power: float = -0.5) -> tuple[Any, ...]:
@@ -44,7 +45,30 @@ def _same_day(train: list[Any], held: list[Any], part: Any = slice(None)) -> flo
 
 def _days_case(rng: np.random.Generator, size: int) -> dict[str, Any]:
     train, held = ([*map(tuple, rng.integers(0, 3, (size + n, 2)).tolist())] for n in (1, 2))
-    return {"train": train, "held": held}
+    return {"train_days": train, "held_days": held}
+
+
+def _slow_pass(
+    r: Any, Q_u: Any, p: Any, Y: Any, rate: float, reg: float, sees_moves: bool = True
+) -> np.ndarray:
+    start = Y
+    for rating, q in zip(r, Q_u):
+        Y = Y - rate * (_gradient(rating, p, q, Y if sees_moves else start, 0)[2] + reg * Y)
+    return Y
+
+
+def _shrunk_at_the_end(r: Any, Q_u: Any, p: Any, Y: Any, rate: float, reg: float) -> np.ndarray:
+    return (1 - rate * reg) ** len(r) * _slow_pass(r, Q_u, p, Y, rate, 0)
+
+
+def _pass_case(rng: np.random.Generator, size: int, k: int = 2) -> dict[str, Any]:
+    vectors = {"Q_u": numbers(rng, size, k), "p": numbers(rng, k), "Y": numbers(rng, size, k)}
+    return {"r": stars(rng, size), **vectors, "rate": 0.1, "reg": 0.5}
+
+
+def _pass_is_linear(answer: Any) -> str | None:
+    fault = linear_time(lambda n: (*_pass_case(np.random.default_rng(0), n).values(),))(answer)
+    return fault and fault.replace("features", "ratings")
 
 
 EXERCISES = [
@@ -85,7 +109,38 @@ EXERCISES = [
         },
     ),
     Exercise(
+        "06-fast-pass",
+        difficulty=3,
+        oracle=_slow_pass,
+        case=_pass_case,
+        examples=[
+            ([4], [[1]], [0], [[2]], 0.5, 0.0),
+            ([4, 2], [[1], [2]], [1], [[1], [-1]], 0.25, 2.0),
+            ([4, 2], [[1], [2]], [1], [[1], [3]], 0.5, 2.0),  # each step forgets the old Y
+        ],
+        rules=[_pass_is_linear],
+        hints=[
+            "Write out one step for two different rows of Y. What do the two updates share?",
+            "A step multiplies every row by the same number, and adds the same vector to each. "
+            "So after any number of steps, row j is a·(its starting value) + m.",
+            "Keep only the number a and the vector m in the loop. The error needs the sum of the "
+            "rows, which is a·(their starting sum) + len(Y)·m. Build Y once, at the end.",
+        ],
+        mistakes={
+            "Each error must use Y as the earlier steps left it, not as it began.": partial(
+                _slow_pass, sees_moves=False
+            ),
+            "The penalty is missing.": lambda r, Q_u, p, Y, rate, _: _slow_pass(
+                r, Q_u, p, Y, rate, 0
+            ),
+            "The penalty acts at every step, and so shrinks early moves more than late ones.": (
+                _shrunk_at_the_end
+            ),
+        },
+    ),
+    Exercise(
         "06-tau",
+        difficulty=2,
         oracle=_tau,
         case=_tau_case,
         examples=[

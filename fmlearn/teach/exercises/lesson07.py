@@ -8,6 +8,7 @@ import numpy as np
 from fmlearn.reference.als import implicit_step
 from fmlearn.teach.exercises import numbers
 from fmlearn.teach.marking import Exercise
+from fmlearn.teach.rules import linear_time
 
 
 def _ndcg(listed: list[int], wanted: set[int], ideal: Any = min) -> float:
@@ -53,9 +54,46 @@ def _grams_case(rng: np.random.Generator, size: int) -> dict[str, Any]:
     return {"G_users": P.T @ P, "G_items": Q.T @ Q}
 
 
+def _dense_gradient(
+    users: Any, items: Any, c: Any, w: Any, P: Any, Q: Any, stays_a_gap: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
+    scores = P @ Q.T
+    slopes = w * scores
+    slopes[users, items] *= stays_a_gap
+    slopes[users, items] += c * (scores[users, items] - 1)
+    return slopes @ Q, slopes.T @ P
+
+
+def _last_pair_only(users: Any, items: Any, c: Any, w: Any, P: Any, Q: Any) -> tuple[Any, Any]:
+    scores = np.sum(P[users] * Q[items], axis=1)
+    slopes = (c * (scores - 1) - w[items] * scores)[:, None]
+    d_P, d_Q = _dense_gradient(users[:0], items[:0], c[:0], w, P, Q)
+    d_P[users] += slopes * Q[items]
+    d_Q[items] += slopes * P[users]
+    return d_P, d_Q
+
+
+def _pairs_case(rng: np.random.Generator, size: int) -> dict[str, Any]:
+    users, items = np.divmod(rng.choice(size * (size + 1), size + 1, replace=False), size + 1)
+    weights = {"c": rng.integers(2, 9, size + 1) * 1.0, "w": rng.integers(1, 8, size + 1) / 4}
+    k = min(size, 2)
+    factors = {"P": numbers(rng, size, k), "Q": numbers(rng, size + 1, k)}
+    return {"users": users, "items": items, **weights, **factors}
+
+
+def _many_pairs(n: int) -> tuple[Any, ...]:
+    return tuple(_pairs_case(np.random.default_rng(0), n).values())
+
+
+def _visits_no_gap(answer: Any) -> str | None:
+    fault = linear_time(_many_pairs)(answer)
+    return fault and fault.replace("features", "users and films").replace("pairs.", "gaps.")
+
+
 EXERCISES = [
     Exercise(
         "07-ndcg",
+        difficulty=2,
         oracle=_ndcg,
         case=_list_case,
         examples=[([0], {0}), ([1, 2], {0}), ([1, 0, 2], {0}), ([3, 0], {0, 1, 2, 3})],
@@ -120,6 +158,7 @@ EXERCISES = [
     ),
     Exercise(
         "07-all-squares",
+        difficulty=2,
         oracle=lambda G_users, G_items: np.trace(G_users @ G_items),
         case=_grams_case,
         examples=[([[2]], [[3]]), ([[1, 0], [0, 0]], [[0, 0], [0, 4]])],
@@ -130,6 +169,36 @@ EXERCISES = [
         mistakes={
             "You have kept only the terms with f = f′.": lambda A, B: np.trace(A * B),
             "Multiply entry by entry, not as matrices.": lambda A, B: np.sum(A @ B),
+        },
+    ),
+    Exercise(
+        "07-weighted-gaps",
+        difficulty=3,
+        oracle=_dense_gradient,
+        case=_pairs_case,
+        examples=[
+            ([0], [0], [3], [0.5, 2], [[1]], [[2], [1]]),
+            ([0, 1, 1], [0, 0, 1], [2, 3, 4], [1, 0.5], [[1], [2], [3]], [[2], [-1]]),
+        ],
+        rules=[_visits_no_gap],
+        gradient=True,
+        hints=[
+            "Pretend that every cell is a gap, and then put the filled cells right.",
+            "With every cell a gap, user u's gradient is (Σ_i w_i q_i q_iᵀ) p_u, and film i's is "
+            "w_i (Σ_u p_u p_uᵀ) q_i. Each bracket is one k × k matrix for everybody.",
+            "A filled cell with the score s should have the slope c(s − 1), and was given w_i·s. "
+            "Add the difference, times q_i to the user's row and times p_u to the film's.",
+        ],
+        mistakes={
+            "A filled cell is not a gap too. Take back what the Gram matrix gave it.": partial(
+                _dense_gradient, stays_a_gap=True
+            ),
+            "Your gaps all have a confidence of 1.": lambda users, items, c, w, P, Q: (
+                _dense_gradient(users, items, c, w**0, P, Q)
+            ),
+            "`d_P[users] += ...` counts a repeated user once. Use a loop, or `np.add.at`.": (
+                _last_pair_only
+            ),
         },
     ),
 ]

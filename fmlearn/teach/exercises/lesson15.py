@@ -1,11 +1,13 @@
 """The Bayesian FM."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from fmlearn.teach.exercises import numbers
 from fmlearn.teach.marking import Exercise
+from fmlearn.teach.rules import no_loop, no_table
 
 
 def _ridge(h: np.ndarray, left_over: np.ndarray, alpha: float, lam: float, mu: float) -> Any:
@@ -51,6 +53,25 @@ def _spread_case(rng: np.random.Generator, size: int) -> dict[str, Any]:
     return {"predictions": numbers(rng, size + 1, size), "alphas": alphas}
 
 
+def _noise_means(
+    users: Any, errors: Any, omegas: Any, alpha: float, a: float, c: float, half: float = 0.5
+) -> tuple[np.ndarray, float]:
+    def mean(squares: np.ndarray) -> float:
+        return (a + half * len(squares)) / (c + half * squares.sum())
+
+    own = [mean(alpha * errors[users == u] ** 2) for u in range(len(omegas))]
+    return np.array(own), mean(omegas[users] * errors**2)
+
+
+def _noise_case(rng: np.random.Generator, size: int) -> dict[str, Any]:
+    rows = {"users": rng.integers(size + 1, size=size + 2), "errors": numbers(rng, size + 2)}
+    return {**rows, "omegas": rng.integers(1, 8, size + 1) / 4, "alpha": 2.0, "a": 3.0, "c": 0.5}
+
+
+def _many_errors(n: int) -> tuple[Any, ...]:
+    return tuple(_noise_case(np.random.default_rng(0), n).values())
+
+
 EXERCISES = [
     Exercise(
         "15-by-hand",
@@ -71,6 +92,7 @@ EXERCISES = [
     ),
     Exercise(
         "15-conditional",
+        difficulty=2,
         oracle=_ridge,
         case=_conditional_case,
         examples=[([1, 1, 1], [-1, -0.5, -1.5], 4.0, 4.0, 0.0), ([0], [2], 3.0, 0.5, 1.5)],
@@ -111,10 +133,10 @@ EXERCISES = [
         examples=[([[3, 4]], [4]), ([[3], [3]], [1, 4])],
         hints=[
             "Work with variances, and take the square root last.",
-            "The doubt is predictions.var(axis=0). The noise is the mean of 1 / alphas.",
+            "The draws' variance is predictions.var(axis=0). The noise is the mean of 1 / alphas.",
         ],
         mistakes={
-            "That is the doubt alone. A rating has noise too.": lambda f, alphas: f.std(axis=0),
+            "That is the draws' spread alone. Add the noise.": lambda f, alphas: f.std(axis=0),
             "That is the variance. Take its square root.": lambda f, alphas: (
                 _spread(f, alphas) ** 2
             ),
@@ -123,6 +145,33 @@ EXERCISES = [
             ),
             "Average the variances 1/α, not the precisions.": lambda f, alphas: np.sqrt(
                 f.var(axis=0) + 1 / alphas.mean()
+            ),
+        },
+    ),
+    Exercise(
+        "15-own-noise",
+        difficulty=3,
+        oracle=_noise_means,
+        case=_noise_case,
+        examples=[([0, 0], [1, -2], [0.5, 3], 4.0, 1.0, 2.0), ([1], [0.5], [2, 3], 0.5, 2.0, 1.0)],
+        rules=[no_loop(_many_errors), no_table(_many_errors)],
+        hints=[
+            "Write one rating's likelihood, a bell with the precision α·ω_u. Keep its square root.",
+            "Which ratings' likelihoods contain ω_u, and which contain α? Multiply those by the "
+            "prior, and collect the power and the exponent, as the lesson did for λ.",
+            "ω_u is gamma with a + n_u/2 and c + α·Σe²/2, over the user's ratings. For α, sum over "
+            "all ratings, with ω_u·e² in place of α·e². np.bincount(users, values, minlength=…) "
+            "adds up by user.",
+        ],
+        mistakes={
+            "α is right. ω_u measures the user's errors against α, so α belongs in its sum.": (
+                lambda users, errors, omegas, _, a, c: _noise_means(users, errors, omegas, 1, a, c)
+            ),
+            "The ω are right. In the sum for α, each e² counts ω_u times.": (
+                lambda users, errors, omegas, *rest: _noise_means(users, errors, omegas**0, *rest)
+            ),
+            "Each rating adds a half to the power, and half its square to the exponent.": partial(
+                _noise_means, half=1
             ),
         },
     ),

@@ -32,7 +32,6 @@ def cloud(grid: np.ndarray, density: np.ndarray, paths: Mapping[str, np.ndarray]
 
 def averaging(ax: Axes, curves: pd.DataFrame, level: float, last: int) -> None:
     """Validation errors by sweep, with a dashed line for matrix factorization."""
-    ax.clear()
     for name, errors in curves.items():
         ax.plot(errors, label=name)
     ax.axhline(level, color=plots.GREY, linestyle="--", linewidth=1, label="MF by SGD")
@@ -41,28 +40,23 @@ def averaging(ax: Axes, curves: pd.DataFrame, level: float, last: int) -> None:
     ax.legend(loc="upper left", ncols=3)
 
 
-def ladder(results: pd.DataFrame) -> None:
-    """Each model's error against its training time, numbered, with a key in order of error."""
-    ax, key = plots.panels(2, height=4.4)
-    ax.get_gridspec().set_width_ratios([4, 3])
-    for n, (name, (seconds, error)) in enumerate(results.sort_values("RMSE")[::-1].iterrows()):
-        colour = plots.ORANGE if "Bayes" in str(name) else plots.SKY
-        disc = {"boxstyle": "circle,pad=0.2", "color": colour, "alpha": 0.8}
-        ax.plot(seconds, error)
-        ax.text(seconds, error, f"{n + 1}", ha="center", va="center", size=7.5, bbox=disc)
-        place = 1 - (n + 0.5) / len(results)
-        key.text(0.08, place, f"{n + 1}", ha="center", va="center", size=7.5, bbox=disc)
-        key.text(0.14, place, f"{error:.3f}   {name}", va="center", parse_math=False)
-    plots.log_scale(ax, "x")
-    floor = results["RMSE"].min() - 0.03  # a log scale above this spreads out the best models
-    ax.set_yscale(
-        "function",
-        functions=(lambda e: np.log(np.maximum(e - floor, 1e-9)), lambda y: np.exp(y) + floor),
-    )
-    ax.margins(0.08)
-    ax.set_yticks([0.82, 0.84, 0.86, 0.88, 0.9, 0.95, 1, 1.05])
-    ax.set(xlabel="seconds to train", ylabel="test RMSE")
-    key.set_axis_off()
+def traces(table: pd.DataFrame, settled: int) -> None:
+    """A panel for each column, by sweep, with a band over its range after the sweep `settled`."""
+    for ax, (name, values) in zip(plots.panels(table.shape[1], height=2.7), table.items()):
+        ax.axhspan(*values.loc[settled + 1 :].agg(["min", "max"]), color=plots.SKY, alpha=0.25)
+        ax.plot(values, linewidth=1)
+        ax.set(xlabel="sweep", ylabel=name)
+
+
+def votes(draws: Mapping[str, np.ndarray]) -> None:
+    """For each prediction, a histogram of what the draws say."""
+    ax = plots.panels(height=2.7)
+    edges = np.histogram_bin_edges(np.concatenate([*draws.values()]), 20).tolist()
+    for (name, values), hatch in zip(draws.items(), ("", "//")):
+        ax.hist(values, edges, alpha=0.55, hatch=hatch, label=name)
+    ax.set(xlabel="predicted stars", ylabel="draws")
+    ax.margins(y=0.3)
+    ax.legend(loc="upper left")
 
 
 def league(ours: Mapping[str, float], others: Mapping[str, float]) -> None:

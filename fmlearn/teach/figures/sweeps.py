@@ -1,6 +1,6 @@
 """Figures for alternating least squares, cold start and lists (lessons 05 to 07)."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from fmlearn.teach import plots
+from fmlearn.teach.gains import Gain
 
 
 def slices(loss: Callable[..., np.ndarray]) -> None:
@@ -20,6 +21,17 @@ def slices(loss: Callable[..., np.ndarray]) -> None:
         right.plot(1.5 * x, loss(1.5 * x, q), dashes, label=f"q = {q}")
     right.set(xlabel="p", ylabel="loss", ylim=(-1, 20), title="q held still: a parabola")
     right.legend()
+
+
+def staircase(loss: Callable[..., np.ndarray], path: list[tuple[float, float]]) -> None:
+    """A path of (p, q) over the contours of a loss."""
+    ax = plots.panels(height=3.6)
+    p, q = np.meshgrid(*[np.linspace(0, 4.5, 150)] * 2)
+    levels = sorted(loss(*point) for point in path[:6])
+    ax.contour(p, q, loss(p, q), levels, colors=plots.GREY, linewidths=0.6)
+    ax.plot(*np.transpose(path), "o-", color=plots.RED, markersize=3)
+    ax.annotate("start", path[0], (0, 6), textcoords="offset points", ha="center")
+    ax.set(xlabel="p", ylabel="q", aspect="equal")
 
 
 def lines(ax: Axes, table: pd.DataFrame, xlabel: str, ylabel: str) -> None:
@@ -52,18 +64,30 @@ def years_and_days(ratings: pd.DataFrame, user: int) -> None:
     right.set(xlabel="day", ylabel=f"mean rating of user {user}")
 
 
-def changes(ax: Axes, table: pd.DataFrame, xlabel: str) -> None:
-    """A group of bars for each row, either side of zero."""
-    thickness = 0.8 / table.shape[1]
-    for n, (name, values) in enumerate(table.items()):
-        places = np.arange(len(table)) - 0.4 + (n + 0.5) * thickness
-        ax.bar_label(ax.barh(places, values, thickness, label=name), fmt="{:+z.3f}", padding=3)
+def gains(ax: Axes, groups: Mapping[str, Mapping[str, Gain]], xlabel: str) -> None:
+    """A row for each name, with a dot for each group's gain and two standard errors either side."""
+    for n, (group, marker) in enumerate(zip(groups, "os")):
+        sizes, errors = np.transpose(list(groups[group].values()))
+        rows = np.arange(len(sizes)) + 0.36 * (n - (len(groups) - 1) / 2)
+        ax.errorbar(sizes, rows, xerr=2 * errors, fmt=marker, markersize=4, label=group)
+        for row, gain in zip(rows, groups[group].values()):
+            end = max(gain.size + 2 * gain.error, 0)
+            ax.annotate(str(gain), (end, row), (5, -3), textcoords="offset points", size=8)
     ax.axvline(0, color=plots.GREY, linewidth=1)
-    ax.set_yticks(range(len(table)), table.index)
-    ax.invert_yaxis()
-    ax.use_sticky_edges = False
-    ax.margins(x=0.2)
-    ax.set_xlabel(xlabel)
+    ax.set_yticks(range(len(rows)), list(groups[group]))
+    low, high = ax.get_xlim()
+    ax.set(xlabel=xlabel, xlim=(low, high + (high - low) / 3), ylim=(len(rows) - 0.5, -0.5))
+    if len(groups) > 1:
+        ax.legend(loc="upper right")
+
+
+def concentration(ax: Axes, films: Mapping[str, pd.Series], audience: pd.Series) -> None:
+    """For each series of films, how much of it the most popular films of `audience` make up."""
+    for (name, items), dashes in zip(films.items(), ("-", "--", "-.", ":")):
+        shares = items.value_counts(normalize=True).reindex(audience.index, fill_value=0)
+        ax.plot(np.arange(len(shares)) + 1, 100 * shares.cumsum(), dashes, label=name)
+    plots.log_scale(ax, "x")
+    ax.set(xlabel="the most popular films: how many", ylabel="their share (%)")
     ax.legend(loc="upper left")
 
 
