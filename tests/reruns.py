@@ -15,15 +15,10 @@ NOT_YET = {
     #
     #
     #
-    "08-from-tables-to-fm",
     #
-    "09-linear-time",
     #
-    "10-training-an-fm",
     #
-    "11-classification-and-ranking",
     #
-    "12-fm-and-svm",
     #
     "13-one-model-many-encodings",
     #

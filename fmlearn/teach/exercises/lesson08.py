@@ -38,6 +38,22 @@ def _lift(W: np.ndarray) -> float:
     return float(-np.linalg.eigvalsh(W)[0])
 
 
+def _table_case(rng: np.random.Generator, size: int) -> dict[str, Any]:
+    table = np.outer(numbers(rng, size + 1), numbers(rng, size + 2))
+    return {"table": np.where(rng.random(table.shape) < 1.6 / (size + 2), table, np.nan)}
+
+
+def _completed(table: np.ndarray, rounds: int | None = None) -> np.ndarray:
+    """Three corners of a rectangle give the fourth. Each round may use what the last one found."""
+    for _ in range(sum(table.shape) if rounds is None else rounds):
+        guesses = np.einsum("uj,vi,vj->uivj", table, table, 1 / table).reshape(*table.shape, -1)
+        table = np.fmax.reduce(guesses, axis=2)
+    return table
+
+
+_CHAIN = np.where(np.eye(6) + np.eye(6, k=1), np.outer(range(1, 7), range(2, 8)), np.nan)
+
+
 EXERCISES = [
     Exercise(
         "08-encode",
@@ -69,6 +85,7 @@ EXERCISES = [
     ),
     Exercise(
         "08-pairs",
+        difficulty=2,
         oracle=lambda x, V: x @ np.triu(V @ V.T, 1) @ x,
         case=_linear_case,
         examples=[([1, 1], [[1, 2], [0.5, 0.25]]), ([2], [[3]]), ([1, 0, 2], [[1], [2], [3]])],
@@ -97,6 +114,34 @@ EXERCISES = [
         mistakes={
             "That is the smallest eigenvalue. You need what cancels it.": lambda W: -_lift(W),
             "The largest eigenvalue does no harm. Look at the smallest.": lambda W: _lift(-W),
+        },
+    ),
+    Exercise(
+        "08-complete",
+        difficulty=3,
+        oracle=_completed,
+        case=_table_case,
+        examples=[
+            ([[2, 6, np.nan], [1, np.nan, np.nan], [np.nan, np.nan, 5]],),
+            ([[np.nan]],),
+            (_CHAIN,),
+            (_CHAIN[::-1],),
+        ],
+        hints=[
+            "Write the four corners of a rectangle as products. How do three give the fourth?",
+            "Doubling every user's number and halving every film's changes nothing. So you may set "
+            "one user's number to 1. Whose numbers follow from that, and whose from theirs?",
+            "Either fill in rectangles until nothing changes, or spread numbers outwards from one "
+            "user at a time. A film that the spreading never reaches stays NaN for that user.",
+        ],
+        mistakes={
+            "A weight that you have worked out can reveal others. Keep going.": partial(
+                _completed, rounds=1
+            ),
+            "Leave NaN where the known weights decide nothing.": lambda table: np.nan_to_num(
+                _completed(table)
+            ),
+            "Nothing has been filled in.": lambda table: table,
         },
     ),
 ]

@@ -1,5 +1,6 @@
 """Linear time."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,11 @@ def _model_case(rng: np.random.Generator, size: int) -> dict[str, Any]:
 def _sparse_case(rng: np.random.Generator, size: int) -> dict[str, Any]:
     columns = np.sort(rng.permutation(size + 3)[: size + 1])
     return {"columns": columns, "values": numbers(rng, size + 1), "V": numbers(rng, size + 3, 2)}
+
+
+def _fading(x: np.ndarray, V: np.ndarray, fade: float, shift: int = 0) -> float:
+    j, j2 = np.triu_indices(len(x), 1)
+    return np.sum(fade ** (j2 - j + shift) * (V @ V.T)[j, j2] * x[j] * x[j2])
 
 
 EXERCISES = [
@@ -61,6 +67,7 @@ EXERCISES = [
     ),
     Exercise(
         "09-linear",
+        difficulty=2,
         oracle=reference.fm_predict,
         case=_model_case,
         examples=[
@@ -94,6 +101,7 @@ EXERCISES = [
     ),
     Exercise(
         "09-sparse",
+        difficulty=2,
         oracle=lambda columns, values, V: _pairs(values, V[columns]),
         case=_sparse_case,
         examples=[
@@ -114,6 +122,34 @@ EXERCISES = [
                 _pairs(x, V[: len(c)])
             ),
             "The values are not all 1: use them.": lambda c, x, V: _pairs(np.ones(len(c)), V[c]),
+        },
+    ),
+    Exercise(
+        "09-fading",
+        difficulty=3,
+        oracle=_fading,
+        case=lambda rng, size: {**_row_case(rng, size), "fade": int(rng.integers(1, 10)) / 10},
+        examples=[
+            ([1, 1, 1], [[1], [2], [3]], 0.5),
+            ([2], [[3, 1]], 0.5),
+            ([1, 0, 2], [[1, 2], [3, 4], [5, 6]], 1.0),
+            ([1, 2], [[1], [2]], 0.0),
+        ],
+        rules=[linear_time(lambda n: (np.ones(n), np.ones((n, 4)), 0.99))],
+        hints=[
+            "The square of a sum cannot tell near pairs from far. Group the pairs by their later "
+            "feature j′. What does a_j′ get multiplied by?",
+            "By c_j′ = Σ ρ^(j′−j) a_j over all j < j′. Write out c_3 and c_4, and get one from the "
+            "other.",
+            "Carry c along the row, as a vector of k numbers. At each feature add a·c to the "
+            "total, then add a to c and let c fade once.",
+        ],
+        mistakes={
+            "That is the ordinary FM: nothing fades.": lambda x, V, fade: _pairs(x, V),
+            "Neighbours are 1 apart, so their pair fades once too.": partial(_fading, shift=-1),
+            "Each feature is paired with itself. Use the running sum before you add to it.": (
+                lambda x, V, fade: _fading(x, V, fade) + np.sum(x**2 @ V**2)
+            ),
         },
     ),
 ]

@@ -1,5 +1,6 @@
 """Training an FM."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -66,6 +67,23 @@ def _error_by_count(blocks: list[str]) -> float:
     return 1 / (1 + len(blocks))
 
 
+def _fields_case(rng: np.random.Generator, size: int) -> dict[str, Any]:
+    n, n_fields = size + 2, 2 + size // 4
+    upper = np.triu(numbers(rng, n_fields, n_fields))
+    row = {"x": numbers(rng, n), "V": numbers(rng, n, 2), "field": rng.integers(n_fields, size=n)}
+    return {**row, "R": upper + np.triu(upper, 1).T}
+
+
+def _field_slopes(x: Any, V: Any, field: Any, R: Any, own: float = 0) -> np.ndarray:
+    """Pair by pair. `own` is the share of a feature's pair with itself that is left in."""
+    strengths = R[np.ix_(field, field)] * np.where(np.eye(len(x)), own, 1)
+    return strengths * np.outer(x, x) @ V
+
+
+def _own_term_unweighted(x: Any, V: Any, field: Any, R: Any) -> np.ndarray:
+    return _field_slopes(x, V, field, R, own=1) - V * x[:, None] ** 2
+
+
 EXERCISES = [
     Exercise(
         "10-by-hand",
@@ -100,6 +118,7 @@ EXERCISES = [
     ),
     Exercise(
         "10-sparse-step",
+        difficulty=2,
         oracle=_step,
         case=_step_case,
         examples=[
@@ -144,6 +163,36 @@ EXERCISES = [
             "Those are the errors. Subtract the error with all the blocks.": lambda e, blocks: {
                 name: e([b for b in blocks if b != name]) for name in blocks
             },
+        },
+    ),
+    Exercise(
+        "10-fields",
+        difficulty=3,
+        oracle=_field_slopes,
+        case=_fields_case,
+        examples=[
+            ([2, 1, 1], [[1], [3], [4]], [0, 1, 1], [[1, 2], [2, 0]]),
+            ([2, 1, 1], [[1], [3], [4]], [0, 0, 0], [[1]]),
+            ([2], [[1, 3]], [1], [[1, 2], [2, 3]]),
+            ([1, 0, 2], [[1, 2], [3, 4], [5, 6]], [2, 0, 2], [[1, 2, 3], [2, 4, 5], [3, 5, 6]]),
+        ],
+        gradient=True,
+        rules=[
+            linear_time(lambda n: (np.ones(n), np.ones((n, 4)), np.arange(n) % 2, np.ones((2, 2))))
+        ],
+        hints=[
+            "Differentiate the three-feature case by hand. The derivative is still x_j times a sum "
+            "over the other features, but what multiplies each of them now?",
+            "Features of one field share that multiplier. So keep a vector of sums s for each "
+            "field, in a matrix S with a row for each field.",
+            "Row `field[j]` of `R @ S` is what feature j meets, its own term included. Take that "
+            "term out, with the strength that it went in with.",
+        ],
+        mistakes={
+            "A feature still pairs with itself.": partial(_field_slopes, own=1),
+            "The feature's own term went in with its field's strength, so it must come out with "
+            "that.": _own_term_unweighted,
+            "That is the ordinary FM's gradient. Use R.": lambda x, V, field, R: _d_V(x, V),
         },
     ),
 ]

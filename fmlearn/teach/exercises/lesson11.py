@@ -4,12 +4,12 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, softmax
 
 from fmlearn import reference
 from fmlearn.reference.fm import logit_loss
 from fmlearn.teach.exercises import numbers
-from fmlearn.teach.marking import Exercise
+from fmlearn.teach.marking import Exercise, Function
 from fmlearn.teach.rules import without_calling
 
 
@@ -49,6 +49,18 @@ def _pulled(v_u: Any, v_a: Any, v_b: Any, side: int = -1, sign_b: int = 1) -> tu
     return -pull * (v_a - v_b), -pull * v_u, sign_b * pull * v_u
 
 
+def _slate_case(rng: np.random.Generator, size: int) -> dict[str, Any]:
+    k = 1 + size // 2
+    return {"v_u": numbers(rng, k), "films": numbers(rng, size + 1, k)}
+
+
+def _softmax_gradients(
+    v_u: np.ndarray, films: np.ndarray, chances: Function = softmax, watched: int = 1
+) -> tuple[np.ndarray, np.ndarray]:
+    slopes = chances(films @ v_u) - watched * np.eye(len(films))[0]
+    return slopes @ films, np.outer(slopes, v_u)
+
+
 EXERCISES = [
     Exercise(
         "11-by-hand",
@@ -83,6 +95,7 @@ EXERCISES = [
     ),
     Exercise(
         "11-auc",
+        difficulty=2,
         oracle=partial(_auc, tie=0.5),
         case=_scores_case,
         examples=[
@@ -126,6 +139,7 @@ EXERCISES = [
     ),
     Exercise(
         "11-pair",
+        difficulty=2,
         oracle=_pair_gradients,
         case=_pair_case,
         examples=[([1], [2], [2]), ([0, 0], [1, 2], [3, 1]), ([2], [-1], [2])],
@@ -139,6 +153,41 @@ EXERCISES = [
             "The pull is σ(−margin), not σ(margin).": partial(_pulled, side=1),
             "Those are the slopes of the margin. Multiply each by −pull.": (
                 lambda v_u, v_a, v_b: (v_a - v_b, v_u, -v_u)
+            ),
+        },
+    ),
+    Exercise(
+        "11-softmax",
+        difficulty=3,
+        oracle=_softmax_gradients,
+        case=_slate_case,
+        examples=[
+            ([1], [[2], [2]]),
+            ([1, 2], [[3, 1]]),
+            ([1, 1], [[500, 499], [500, 500], [0, 1]]),
+            ([-1, -1], [[500, 499], [500, 500], [600, 600]]),
+        ],
+        gradient=True,
+        rules=[
+            without_calling(
+                "numerical_gradient", on=lambda n: (np.ones(2), np.arange(2.0 * n).reshape(n, 2))
+            )
+        ],
+        hints=[
+            "The loss is −ŷ_0 + log Σ exp(ŷ_b). Find its slope for each score first, then use the "
+            "chain rule.",
+            "Each film's pull is what happened (1 or 0) minus the probability that it was given. "
+            "The user's vector is in every score.",
+            "exp(1000) overflows. What happens to the probabilities if you take the same number "
+            "off every score? Choose that number well.",
+        ],
+        mistakes={
+            "The algebra is right, but exp overflows or vanishes on scores far from 0.": partial(
+                _softmax_gradients, chances=lambda scores: np.exp(scores) / np.exp(scores).sum()
+            ),
+            "The watched film is in the numerator too.": partial(_softmax_gradients, watched=0),
+            "The films compete: their probabilities must add up to 1.": partial(
+                _softmax_gradients, chances=expit
             ),
         },
     ),

@@ -56,6 +56,30 @@ def _best_at_one(setting: float, part: str) -> float:
     return {"valid": 0.4 - abs(setting - 1) / 10, "test": setting / 10}[part]
 
 
+def _svm_case(rng: np.random.Generator, size: int) -> dict[str, Any]:
+    a, rows, _, _ = _support_case(rng, size).values()
+    return {"intercept": numbers(rng), "a": a, "rows": rows}
+
+
+def _as_fm(
+    intercept: float,
+    a: np.ndarray,
+    rows: np.ndarray,
+    constant: float = 1,
+    squares: float = 1,
+    pairs: float = 2,
+) -> tuple[float, np.ndarray, np.ndarray]:
+    W = pairs * (a * rows.T) @ rows
+    V = np.linalg.cholesky(W + (1 + np.abs(W).sum()) * np.eye(len(W)))
+    return intercept + constant * a.sum(), a @ (2 * rows + squares * rows**2), V
+
+
+def _weights_of(fm: Any) -> tuple[Any, ...]:
+    """Many matrices V give the same pair weights, and any of them is right."""
+    w0, w, V = fm
+    return w0, w, np.triu(np.real(V) @ np.real(V).T, 1)
+
+
 EXERCISES = [
     Exercise(
         "12-by-hand",
@@ -127,6 +151,33 @@ EXERCISES = [
             "That is the best validation accuracy. Report the winner's test accuracy.": partial(
                 _tuned, by="valid", on="valid"
             ),
+        },
+    ),
+    Exercise(
+        "12-disguise",
+        difficulty=3,
+        oracle=_as_fm,
+        case=_svm_case,
+        outcome=_weights_of,
+        examples=[
+            (0.5, [2], [[1, 3]]),
+            (0.0, [-1], [[1, 1, 1]]),
+            (1.0, [1, -1], [[1, 0, 1], [0, 1, 1]]),
+        ],
+        hints=[
+            "Expand the kernel, and sort the terms into a constant, single features and pairs. "
+            "Where do the squares go, when every feature is 0 or 1?",
+            "The pair weights are exercise 3, for all pairs at once. Some a_r are negative, so "
+            "that matrix need not be V Vᵀ for any real V. Which of its entries does an FM ignore?",
+            "Lift the diagonal until no eigenvalue is negative, as in lesson 08, and take "
+            "V = E √D. The check compares w0, w and the part of V Vᵀ above the diagonal.",
+        ],
+        mistakes={
+            "The kernel's constant 1 belongs in the intercept, once for each a_r.": partial(
+                _as_fm, constant=0
+            ),
+            "The squares have gone missing. For 0 and 1, x² is x.": partial(_as_fm, squares=0),
+            "Each pair comes twice in the square of the kernel.": partial(_as_fm, pairs=1),
         },
     ),
 ]

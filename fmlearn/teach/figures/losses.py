@@ -17,7 +17,7 @@ def losses_and_pulls(losses: dict[str, tuple[Callable[..., Any], Callable[..., A
     for part, (ax, label) in enumerate(zip(plots.panels(2, height=3), ["loss", "pull"])):
         for name, functions in losses.items():
             ax.plot(margins, [functions[part](1, margin) for margin in margins], label=name)
-        ax.axvspan(-3, 0, color=plots.GREY, alpha=0.08, linewidth=0)
+        ax.axvspan(-3, 0, color=plots.GREY, alpha=0.18, linewidth=0)
         ax.axhline(0, color=plots.GREY, linewidth=0.6)
         ax.set(xlabel="margin y·ŷ (shaded: the wrong side)", ylabel=label, xlim=(-3, 3))
         ax.set_ylim(*[(-0.2, 4), (-1.5, 2.5)][part])
