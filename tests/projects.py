@@ -14,7 +14,7 @@ def answers(number, blank=False):
     """The source of the project's imports and of its stages' cells, without their checks."""
     cells = editions.read(editions.find_lesson(number)).cells
     first, *rest = (cell.source for cell in cells if cell.cell_type == "code")
-    imports = re.findall(r"^(?:import .*|from .* import .*)", first, re.M)
+    imports = re.findall(r"^(?:import .*|from .* import (?:\([^)]*\)|.*))", first, re.M)
     stages = [markers.blank(s, True) if blank else s for s in rest if markers.has_solution(s)]
     return "\n\n\n".join([*imports, *(editions.CHECK.split(stage)[0] for stage in stages)])
 

@@ -1,12 +1,16 @@
 """What several projects ask of an answer, besides the right numbers."""
 
-from collections.abc import Callable
+import contextlib
+import copy
+import inspect
+import itertools
+from collections.abc import Callable, Iterator
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
-from fmlearn.teach.growth import processor_seconds
+from fmlearn.teach.growth import lines_run, processor_seconds
 from fmlearn.teach.marking import Function, Rule
 from fmlearn.teach.projects.guard import Fault
 
@@ -46,6 +50,43 @@ def grows_linearly(arguments: Callable[[int], tuple[Any, ...]], objection: str) 
     return rule
 
 
+def few_lines(arguments: Callable[[], tuple[Any, ...]], most: int, objection: str) -> Rule:
+    """On `arguments()`, the answer runs at most so many lines of Python."""
+
+    def rule(answer: Function) -> str | None:
+        answer(*arguments())  # a first call may import
+        is_slow = lines_run(answer, *arguments()).total() > most
+        return f"the values are right, but {objection}" if is_slow else None
+
+    return rule
+
+
+def snapshots(run: Any, n: int, statement: str, unit: str) -> list[Any]:
+    """Copies of the n things that a learner's generator should yield, each as it was then."""
+    yielded = itertools.islice(run, n + 1) if isinstance(run, Iterator) else ()
+    copies = [copy.deepcopy(value) for value in yielded]
+    if len(copies) != n:
+        raise Fault(f"it should `{statement}` once after each {unit}.")
+    return copies
+
+
+@contextlib.contextmanager
+def calls_to(answer: Function, name: str) -> Iterator[list[dict[str, Any]]]:
+    """Copies of the arguments, by name, of each call that a rule's answer makes to a stage."""
+    stand_in, calls = answer.__globals__[name], []
+
+    def recorded(*arguments: Any, **keywords: Any) -> Any:
+        bound = inspect.signature(stand_in).bind(*arguments, **keywords)
+        calls.append(copy.deepcopy(dict(bound.arguments)))
+        return stand_in(*arguments, **keywords)
+
+    answer.__globals__[name] = recorded
+    try:
+        yield calls
+    finally:
+        answer.__globals__[name] = stand_in
+
+
 def from_rng(first: Any, again: Any, other: Any) -> str | None:
     """An objection, unless arrays drawn with one seed recur with it, and with no other."""
     for drawn, same_seed, other_seed in zip(first, again, other):
@@ -54,11 +95,13 @@ def from_rng(first: Any, again: Any, other: Any) -> str | None:
     return None
 
 
-def require_settings(settings: Any, **ranges: tuple[float, float]) -> None:
+def require_settings(
+    settings: Any, called: str = "SETTINGS", /, **ranges: tuple[float, float]
+) -> None:
     """A milestone's settings are a dictionary of these numbers, whole ones if the range is."""
     if not isinstance(settings, dict) or set(settings) != set(ranges):
-        raise Fault(f"SETTINGS should be a dictionary with the keys {list(ranges)}.")
+        raise Fault(f"{called} should be a dictionary with the keys {list(ranges)}.")
     for name, (low, high) in ranges.items():
         kind, wanted = (Integral, "whole number") if isinstance(high, int) else (Real, "number")
         if not (isinstance(settings[name], kind) and low <= settings[name] <= high):
-            raise Fault(f"SETTINGS[{name!r}] should be a {wanted} from {low:g} to {high:g}.")
+            raise Fault(f"{called}[{name!r}] should be a {wanted} from {low:g} to {high:g}.")
