@@ -143,6 +143,7 @@ SETTINGS = '{"k": 64, "reg": 0.1, "rate": 0.01}'
         ("cure", "train[2].std() or 1.0", "train[2].std()", "divide by zero"),
         ("cure", "train[2].std() or 1.0", "20 if train[2].max() > 9 else 1", "out by"),
         ("cure", "train[2].std() or 1.0", "1", "still diverges"),
+        ("cure", "train[2].std() or 1.0", "train[2].std() or train[2][0]", "every rating is 0"),
         ("top", "(counts >= least)", COUNT, "quadratic"),
         ("milestone", SETTINGS, '{"k": 0, "reg": 0.003, "rate": 0.005}', "Look for settings"),
         ("milestone", SETTINGS, '{"k": 8, "reg": 0.1, "rate": 0.9}', "diverged"),
@@ -152,4 +153,31 @@ SETTINGS = '{"k": 64, "reg": 0.1, "rate": 0.01}'
 )  # fmt: skip
 def test_a_wrong_answer_gets_its_lead(stage, old, new, lead):
     verdict = mark(f"P1-{stage}", edited("P1", old, new))
+    assert verdict.status == "failed" and lead in verdict.message, verdict.message
+
+
+@pytest.mark.parametrize(
+    ("body", "lead"),
+    [
+        (
+            "return plain_epoch(users, items, ratings, mu, b_user, b_item, P, Q, reg, rate)",
+            "cannot call `plain_epoch`",
+        ),
+        (
+            """squares = dot = 0.0
+    for u, i, r in zip(users, items, ratings):
+        dot += P[u] @ Q[i]
+        e, keep = r - mu - b_user[u] - b_item[i] - dot, 1 - rate * reg
+        b_user[u], b_item[i] = keep * b_user[u] + rate * e, keep * b_item[i] + rate * e
+        P[u], Q[i] = keep * P[u] + rate * e * Q[i], keep * Q[i] + rate * e * P[u]
+        squares += e**2
+    return squares""",
+            "start from zero",
+        ),
+    ],
+    ids=["borrowed loop", "stale dot product"],
+)
+def test_a_wrong_compiled_epoch_gets_its_lead(body, lead):
+    head = "def sgd_epoch(users, items, ratings, mu, b_user, b_item, P, Q, reg, rate):"
+    verdict = mark("P1-numba", run(f"import numba\n@numba.njit\n{head}\n    {body}"))
     assert verdict.status == "failed" and lead in verdict.message, verdict.message

@@ -121,6 +121,7 @@ def test_the_module_runs_with_only_numpy_and_numba_and_lacks_nothing(number, tmp
     module = run(text)
     for stage in stages_of(number):
         assert set(mentions(module[stage.name])) <= {*module, *dir(builtins)}
+    assert number != "P2" or (module["SQUARED"], module["LOGIT"]) == (0, 1)
 
 
 def test_the_module_takes_helpers_constants_and_imports_along(tmp_path):

@@ -1,6 +1,7 @@
 """Project 1: biased matrix factorization, from ids to a top ten."""
 
 from collections import Counter
+from contextlib import suppress
 from copy import deepcopy
 from functools import partial
 from typing import Any
@@ -13,6 +14,7 @@ from fmlearn import MF, MovieLens, split
 from fmlearn.teach.exercises import numbers, stars
 from fmlearn.teach.marking import Exercise, Function, Verdict
 from fmlearn.teach.projects.demands import costs_add, from_rng, require_settings
+from fmlearn.teach.projects.reach import mentions
 from fmlearn.teach.projects.stages import Milestone, Stage
 from fmlearn.teach.projects.tables import Ratings, arrays, open_ratings, sealed_ratings
 from fmlearn.teach.rules import no_table
@@ -114,9 +116,10 @@ def _epoch(
 ) -> float:  # fmt: skip
     if not all(isinstance(column, np.ndarray) for column in (users, items, ratings)):
         raise TypeError("the epoch needs users, items and ratings as NumPy arrays")
-    errors = []
+    errors, dot = [], 0.0
     for u, i, r in zip(users, items, ratings):
-        e = r - mu * (slip != "mu") - b_user[u] - b_item[i] - P[u] @ Q[i]
+        dot = P[u] @ Q[i] + (dot if slip == "stale" else 0)
+        e = r - mu * (slip != "mu") - b_user[u] - b_item[i] - dot
         keep = 1 - rate * reg
         new_p = keep * P[u] + rate * e * Q[i]
         Q[i] = keep * Q[i] + rate * e * (new_p if slip == "view" else P[u])
@@ -148,16 +151,25 @@ def _large_epoch(rows: int, table: int) -> tuple[Any, ...]:
     return ids, ids, np.ones(rows), 0.5, *parts, 0.1, 0.01
 
 
+def _own_loop(answer: Function) -> str | None:
+    if "plain_epoch" in mentions(answer):
+        return "compiled code cannot call `plain_epoch`, which is plain Python. Write the loop out."
+    return None
+
+
+_ONE_ROW_A_STEP = costs_add(
+    _large_epoch, "each step works through a whole table, not one row of it."
+)
 _EPOCH: dict[str, Any] = {
     "oracle": _epoch,
     "case": _epoch_case,
     "examples": [([0], [0], [5], 3, [0], [0.5], [[1, 0]], [[0.5, 2]], 0.5, 0.1)],
     "in_place": ["b_user", "b_item", "P", "Q"],
     "tolerance": 1e-4,
-    "rules": [costs_add(_large_epoch, "each step works through a whole table, not one row of it.")],
     "mistakes": {
         "Q was updated from the new p, and must be from the old. `P[u]` is a view, not a copy: it"
         " changes when P does.": partial(_epoch, slip="view"),
+        "The dot product must start from zero for each rating.": partial(_epoch, slip="stale"),
         "The prediction lacks mu.": partial(_epoch, slip="mu"),
         "The biases are penalised too.": partial(_epoch, slip="penalty"),
         "Return the sum of the squared errors, not their mean.": lambda *a: _epoch(*a) / len(a[0]),
@@ -306,16 +318,16 @@ def _any_scale(answer: Function) -> str | None:
             return f"on {name} the run still diverges."
         if not error < 0.15:
             return (
-                f"on {name}, which have no noise, the predictions are out by {error * scale:.2g}."
+                f"on {name}, which have no noise, the predictions are out by {error * scale:.3g}."
                 f" A right model is within {0.15 * scale:.2g}. Does it learn the factors, and does"
                 " each of mu, the biases and p·q come back in the caller's units?"
             )
-    try:
-        if miss(0, 4) < 0.1:
-            return None
-    except FloatingPointError:
-        pass
-    return "when every rating is 4, it should predict 4. Do you divide by zero?"
+    for level in (4, 0):
+        with suppress(FloatingPointError):
+            if miss(0, level) < 0.1:
+                continue
+        return f"when every rating is {level}, it should predict {level}. Do you divide by zero?"
+    return None
 
 
 # Stage 8
@@ -436,6 +448,7 @@ EXERCISES: list[Exercise] = [
         number=3,
         name="plain_epoch",
         difficulty=2,
+        rules=[_ONE_ROW_A_STEP],
         hints=[
             "For each rating there are three things to do: predict, find the error, update.",
             "Find the error once, before anything moves. `P[u]` is a view of a row, so it changes"
@@ -451,6 +464,7 @@ EXERCISES: list[Exercise] = [
         name="sgd_epoch",
         difficulty=2,
         compiled=True,
+        rules=[_own_loop, _ONE_ROW_A_STEP],
         hints=[
             "Start from stage 3, and turn each operation on a vector into a loop over f.",
             "You need two loops over f, one after the other: the error is not known until the"

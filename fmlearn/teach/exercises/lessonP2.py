@@ -611,6 +611,7 @@ EXERCISES: list[Exercise] = [
         _error_case,
         number=6,
         name="error",
+        constants=["SQUARED", "LOGIT"],
         difficulty=2,
         compiled=True,
         examples=[(LOGIT, y, prediction) for y in (1.0, -1.0) for prediction in (0.0, 800.0)],

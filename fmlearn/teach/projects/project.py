@@ -53,6 +53,7 @@ class Project:
             return
         if left_out := [stage.name for stage in stages if stage.name not in names]:
             print(f"Left out, as they or what they call have yet to pass: {', '.join(left_out)}.")
+        names += [name for stage in stages if stage.name in names for name in stage.constants]
         for milestone in self.plan.EXERCISES:
             if isinstance(milestone, Milestone) and milestone.status(notebook) == "passed":
                 names += [name for name in milestone.names if name not in names]

@@ -43,6 +43,7 @@ class Stage(Exercise):
     name: str
     calls: Sequence[str] = ()
     compiled: bool = False
+    constants: Sequence[str] = ()  # that its callers need, so they are exported with it
 
     def mark(self, answer: Any, seed: int | None = None) -> Verdict:
         if not inspect.isfunction(plain(answer)):
