@@ -4,6 +4,8 @@
 
 Rows come as the three arrays of a CSR matrix: row n has the value `data[a]` in the column
 `indices[a]`, for each a from `indptr[n]` up to `indptr[n + 1]`.
+
+`fit`, in `base`, calls `_start` once and then `FM._epoch` for each epoch, which calls the loop.
 """
 
 import copy

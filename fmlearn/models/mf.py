@@ -4,6 +4,8 @@
 
 Training lowers ½ Σ [c·e² + λ(‖p_u‖² + ‖q_i‖² + b_u² + b_i²)], summed over the ratings, where
 e = r − r̂ and c is a rating's weight (equations 5 and 8).
+
+`fit`, in `base`, calls `MF._start` once and then `MF._epoch` for each epoch, which calls the loop.
 """
 
 import math

@@ -24,4 +24,4 @@ def _column(heading: str, functions: Functions) -> str:
     code = re.sub(r'\n *""".*?"""', "", markers.unfenced("\n".join(sources)), flags=re.S)
     style = "font-size: 11px; white-space: pre; overflow-x: auto; text-align: left"
     pre = f'<pre style="{style}">{html.escape(code)}</pre>'
-    return f'<div style="flex: 1 1 24em; min-width: 0"><b>{html.escape(heading)}</b>{pre}</div>'
+    return f'<div style="flex: 1 1 auto; min-width: 0"><b>{html.escape(heading)}</b>{pre}</div>'
