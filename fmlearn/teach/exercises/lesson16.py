@@ -45,7 +45,7 @@ def _pairs_case(rng: np.random.Generator, size: int) -> dict[str, Pairs]:
     def pairs() -> Pairs:
         return [(user, 10 + item) for user, item in rng.integers(0, 3, (size + 2, 2)).tolist()]
 
-    return {"train": pairs(), "held_out": pairs()}
+    return {"trained_on": pairs(), "held_out": pairs()}
 
 
 def _optimism(valid: np.ndarray, test: np.ndarray, sign: int = 1) -> float:
@@ -56,7 +56,7 @@ def _optimism(valid: np.ndarray, test: np.ndarray, sign: int = 1) -> float:
 def _trials_case(rng: np.random.Generator, size: int) -> dict[str, np.ndarray]:
     shape = 2, size, size + 2
     valid, test = (50 + rng.permutation(200)[: np.prod(shape)]).reshape(shape) / 100  # no ties
-    return {"valid": valid, "test": test}
+    return {"valid_losses": valid, "test_losses": test}
 
 
 def _standard_error(values: np.ndarray) -> float:
@@ -103,7 +103,7 @@ EXERCISES = [
             ([(0, 0)], [(0, 0), (0, 0), (0, 1)]),
         ],
         hints=[
-            "Go through the held-out pairs, and ask of each whether it is in train.",
+            "Go through the held-out pairs, and ask of each whether it is in trained_on.",
             "Make a set of the training pairs first, or the real table will take minutes.",
         ],
         mistakes={
@@ -117,10 +117,11 @@ EXERCISES = [
         "16-optimism",
         oracle=_optimism,
         case=_trials_case,
+        difficulty=2,
         examples=[([[0.9]], [[0.8]]), ([[1, 2], [4, 3], [5, 6]], [[3, 1], [1, 2], [5, 0]])],
         hints=[
-            "valid.argmin(axis=1) gives each trial's winner.",
-            "With rows = np.arange(len(valid)), test[rows, winners] is the winners' test loss.",
+            "valid_losses.argmin(axis=1) gives each trial's winner.",
+            "With rows = np.arange(len(winners)), test_losses[rows, winners] is their test loss.",
         ],
         mistakes={
             "You chose afresh on the test losses. Keep the validation winner.": lambda v, t: float(
@@ -144,6 +145,7 @@ EXERCISES = [
         "16-paired",
         oracle=_gain,
         case=_losses_case,
+        difficulty=2,
         examples=[([1.1, 1.1, 1.1, 1.5], [1, 1, 1, 1]), ([1, 2], [2, 3]), ([1, 2, 3], [2, 4, 1])],
         other_form=pd.Series,
         hints=[

@@ -9,7 +9,8 @@ from fmlearn.teach import plots
 
 def portrait(ratings: pd.DataFrame) -> None:
     """Rows by user and by item, and the ratings' values if there are any."""
-    axes = plots.panels(3 if "rating" in ratings else 2, height=2.7)
+    alt = "How many rows each user and each item has, busiest first, and any ratings' values."
+    axes = plots.panels(3 if "rating" in ratings else 2, height=2.7, alt=alt)
     for ax, side in zip(axes, ("user", "item")):
         counts = ratings[side].value_counts().to_numpy()
         ax.plot(np.arange(1, len(counts) + 1), counts)
@@ -36,8 +37,18 @@ def gains(ax: Axes, gain: pd.Series) -> None:
 
 def paired(old: pd.Series, new: pd.Series, name: str) -> None:
     """Each user's loss under two models, and the differences."""
-    left, right = plots.panels(2)
+    alt = "Each user's two losses lie near the diagonal, and their differences spread around zero."
+    left, right = plots.panels(2, alt=alt)
     left.axline((old.mean(), old.mean()), slope=1, color=plots.GREY, linewidth=1)
     left.scatter(old, new, s=9, alpha=0.6)
     left.set(xlabel="a user's loss with the baseline", ylabel=f"the same user's with {name}")
     gains(right, old - new)
+
+
+def history(ax: Axes, rows: pd.DataFrame, n: int = 10) -> None:
+    """One user's items, by their mean rating or count if there is one, or else by their rows."""
+    has_values = "rating" in rows
+    values = rows.groupby("item")["rating"].mean() if has_values else rows.groupby("item").size()
+    best = values.nlargest(n)
+    plots.ranked(ax, best.index, best, "rating or count" if has_values else "rows", digits=1)
+    ax.set_title(f"Already has ({len(best)} of {len(values):,})")
