@@ -21,9 +21,9 @@ def _errors_case(rng: np.random.Generator, size: int) -> dict[str, Any]:
 
 
 def _paired(a: np.ndarray, b: np.ndarray) -> float:
-    """Each row's pull on the difference of the RMSEs, by the chain rule."""
-    pulls = a**2 / (2 * _rms(a)) - b**2 / (2 * _rms(b))
-    return np.sqrt(np.var(pulls) / len(a))
+    """Each row's share of the difference of the RMSEs, by the chain rule."""
+    shares = a**2 / (2 * _rms(a)) - b**2 / (2 * _rms(b))
+    return np.sqrt(np.var(shares) / len(a))
 
 
 def _rms(errors: np.ndarray) -> float:
@@ -100,6 +100,7 @@ EXERCISES = [
     Exercise(
         "17-paired",
         oracle=_paired,
+        difficulty=2,
         case=lambda rng, size: {"a": numbers(rng, size + 2), "b": numbers(rng, size + 2)},
         examples=[([1, 2], [1, 2]), ([1, 0, -2], [3, 1, 0])],
         hints=[
@@ -110,7 +111,7 @@ EXERCISES = [
             "That treats the two models as tested on different rows.": lambda a, b: np.hypot(
                 _alone(a), _alone(b)
             ),
-            "That subtracts the errors. Subtract their pulls, e² / (2·RMSE).": lambda a, b: (
+            "That subtracts the errors. Subtract their shares, e² / (2·RMSE).": lambda a, b: (
                 np.std(a - b) / np.sqrt(len(a))
             ),
             "Right in spirit, but use plain np.std, without ddof=1.": lambda a, b: (
@@ -124,6 +125,7 @@ EXERCISES = [
     Exercise(
         "17-folds",
         oracle=_mean_error,
+        difficulty=2,
         case=_folds_case,
         examples=[
             (_always_three, [_fold([4.0], [5.0])]),
