@@ -20,14 +20,10 @@ NOT_YET = {
     #
     #
     #
-    "13-one-model-many-encodings",
-    #
-    "14-d-way-fm",
     #
     #
-    "16-your-own-data",
     #
-    "17-movielens-100k",
+    #
     #
 }
 

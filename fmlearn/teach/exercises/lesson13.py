@@ -8,11 +8,12 @@ import numpy as np
 
 from fmlearn.teach.exercises import numbers
 from fmlearn.teach.marking import Exercise
+from fmlearn.teach.rules import linear_time
 
 
 def _history_case(rng: np.random.Generator, size: int) -> dict[str, Any]:
-    k = size // 2 + 1
-    return {"p": numbers(rng, k), "w": numbers(rng, size + 1), "Y": numbers(rng, size + 1, k)}
+    n, k = size + 1, size // 2 + 1
+    return {"p": numbers(rng, k), "w_rated": numbers(rng, n), "Y_rated": numbers(rng, n, k)}
 
 
 def _extra(p: np.ndarray, w: np.ndarray, Y: np.ndarray, power: float = 1, times: int = 1) -> float:
@@ -39,6 +40,23 @@ def _last(users: list[int], items: list[int]) -> list[int]:
     return [own[-1] for own in earlier]
 
 
+def _viewing_case(rng: np.random.Generator, size: int) -> dict[str, Any]:
+    n, k = size + 1, size // 2 + 1
+    return {"p": numbers(rng, k), "Q_seen": numbers(rng, n, k), "Y_seen": numbers(rng, n, k)}
+
+
+def _replay(
+    p: np.ndarray, Q: np.ndarray, Y: np.ndarray, ahead: int = 0, power: float = 0.5
+) -> np.ndarray:
+    histories = (Y[: t + ahead] / max(t + ahead, 1) ** power for t in range(len(Q)))
+    rows = ([p, q, *history] for q, history in zip(Q, histories))
+    return np.array([sum(a @ b for a, b in combinations(row, 2)) for row in rows])
+
+
+def _replay_svdpp(p: np.ndarray, Q: np.ndarray, Y: np.ndarray) -> np.ndarray:
+    return np.array([q @ (p + Y[:t].sum(axis=0) / max(t, 1) ** 0.5) for t, q in enumerate(Q)])
+
+
 EXERCISES = [
     Exercise(
         "13-by-hand",
@@ -59,9 +77,10 @@ EXERCISES = [
         "13-extra",
         oracle=_extra,
         case=_history_case,
+        difficulty=2,
         examples=[([2], [1], [[3]]), ([0, 0], [0, 0], [[1, 2], [3, 4]])],
         hints=[
-            "With c = 1 / np.sqrt(len(Y)), the first two terms are c * (w.sum() + (Y @ p).sum()).",
+            "With c = 1 / √n_u, the first two terms are c * (w_rated.sum() + (Y_rated @ p).sum()).",
             "The sum over pairs is (‖Σ y_j‖² − Σ ‖y_j‖²) / 2, and both partners bring a c.",
         ],
         mistakes={
@@ -74,6 +93,7 @@ EXERCISES = [
         "13-untie",
         oracle=_untied,
         case=_pitf_case,
+        difficulty=2,
         examples=[([1], [2], [3], [4]), ([1, 0], [0, 2], [3, 4], [5, 6])],
         hints=[
             "Let the first k factors serve the user and the tag, and the last k the item and tag.",
@@ -111,6 +131,28 @@ EXERCISES = [
             "Film 0 is a film, but `or` takes it for none.": lambda users, items: [
                 item or -1 for item in _last(users, items)
             ],
+        },
+    ),
+    Exercise(
+        "13-replay",
+        oracle=_replay,
+        case=_viewing_case,
+        difficulty=3,
+        examples=[([1], [[2], [3], [0]], [[4], [1], [5]]), ([1, 2], [[3, 4]], [[5, 6]])],
+        rules=[linear_time(lambda n: (np.ones(2), np.ones((n, 2)), np.ones((n, 2))))],
+        hints=[
+            "Write row t's pairs as in exercise 2. Which sums over the history do they need?",
+            "c changes from row to row, so keep it out of the sums. Then each sum gains one term.",
+            "Carry s = Σ y_j and the sum of the pairs y_j·y_j′. Score row t with c = 1/√t, and "
+            "only then add film t: the pairs grow by s·y_t, and s by y_t. Row 0 is just p·q_0.",
+        ],
+        mistakes={
+            "Film t is in its own history. Score the row first, and add the film afterwards.": (
+                partial(_replay, ahead=1)
+            ),
+            "Each film of the history has the value 1/√t, not 1.": partial(_replay, power=0),
+            "Each film of the history has the value 1/√t, not 1/t.": partial(_replay, power=1),
+            "Those are SVD++'s pairs. The FM has the extra ones too.": _replay_svdpp,
         },
     ),
 ]

@@ -31,6 +31,11 @@ def _slopes(x: np.ndarray, V: np.ndarray, order: int) -> np.ndarray:
     return reference.numerical_gradient(lambda V: _term(x, V, order), {"V": V}, h=1)["V"]
 
 
+def _slopes_of_all(a: np.ndarray, smallest: int = 0) -> np.ndarray:
+    """The slope for a_j is the sum over all the sets of the other numbers."""
+    return np.array([_sums(np.delete(a, j), len(a))[smallest:].sum() for j in range(len(a))])
+
+
 EXERCISES = [
     Exercise(
         "14-by-hand",
@@ -66,6 +71,7 @@ EXERCISES = [
         "14-term",
         oracle=_term,
         case=_row_case,
+        difficulty=2,
         examples=[
             ([1, 2, 3, 4, 5], [[1]] * 5, 3),
             ([1, 0, 2], [[1, 2, 3], [4, 5, 6], [7, 8, 9]], 2),
@@ -87,6 +93,7 @@ EXERCISES = [
         "14-gradient",
         oracle=_slopes,
         case=_row_case,
+        difficulty=2,
         examples=[
             ([2, 1, 1], [[1], [3], [4]], 2),
             ([1, 0, 2], [[1, 2, 3], [4, 5, 6], [0, 8, 9]], 3),
@@ -102,6 +109,32 @@ EXERCISES = [
             ),
             "Feature j must be taken out of the sum first.": lambda x, V, order: np.outer(
                 x, [_sums(factors * x, order)[order - 1] for factors in V.T]
+            ),
+        },
+    ),
+    Exercise(
+        "14-all-sets",
+        oracle=_slopes_of_all,
+        case=lambda rng, size: {"a": numbers(rng, size + 1)},
+        difficulty=3,
+        examples=[([1, 2, 3],), ([5],), ([2, -1, 3],), ([-1, 4, -1],), ([0, 2],)],
+        rules=[linear_time(lambda n: (np.resize([0.01, -0.01], n),))],
+        hints=[
+            "Add up the boxed recursion over all t. What does a new number do to S?",
+            "S = (1 + a_1)(1 + a_2)…, so a slope is the product of the other brackets. Dividing S "
+            "by one bracket fails when that bracket is zero.",
+            "The other brackets are those before j and those after it. One pass forwards gives "
+            "the first product for every j, and one pass backwards gives the second.",
+        ],
+        mistakes={
+            "Dividing by 1 + a_j fails when a_j is −1. Find a way that only multiplies.": (
+                lambda a: np.prod(1 + a) / (1 + a)
+            ),
+            "The set that holds a_j alone is missing: its slope is 1.": (
+                lambda a: _slopes_of_all(a, smallest=1)
+            ),
+            "That is the slope of the one set that holds every number. S has all the sets.": (
+                lambda a: _slopes_of_all(a, smallest=len(a) - 1)
             ),
         },
     ),
