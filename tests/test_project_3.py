@@ -179,8 +179,10 @@ DRAW = "rng.random(len(items))"
         ("ndcg", "worth[: len(held)].sum()", "worth.sum()", "fewer than n"),
         ("fold", "solve(A, (1 + alpha) * Q[own].sum", "solve(A, alpha * Q[own].sum", "1 + α"),
         ("product", CLICK, MATRIX, "O(k)"),
+        ("product", CLICK, "result[f] += alpha * (Q[i] @ x) * Q[i, f]", "SciPy"),
         ("half", "p += step * direction", "p = p + step * direction", "P is unchanged"),
-        ("half", "downhill.copy()", "downhill", "'P'"),
+        ("half", "downhill.copy()", "downhill", "makes no copy"),
+        ("half", "p += step * direction", "p += step * direction; p.dot(p)", "SciPy"),
         ("half", "steepness < 1e-20", "False", "0/0"),
         ("half", " + steepness / before * direction", ".copy()", "no memory"),
         ("als", "Q, P, P.T @ P", "Q, P, Q.T @ Q", "Gram matrix"),
@@ -206,3 +208,21 @@ DRAW = "rng.random(len(items))"
 def test_a_wrong_answer_gets_its_lead(stage, old, new, lead):
     verdict = mark(f"P3-{stage}", edited("P3", old, new))
     assert verdict.status == "failed" and lead in verdict.message, verdict.message
+
+
+@pytest.mark.parametrize(("lowered", "lead"), [("0", "beats a negative"), ("-np.inf", "shorter")])
+def test_a_list_that_only_lowers_the_seen_films_gets_its_lead(lowered, lead):
+    notebook = run(f"""
+import numpy as np
+
+def top_n(scores, seen, n):
+    scores = scores.copy()
+    scores[seen] = {lowered}
+    return np.argsort(-scores)[:n]
+""")
+    assert lead in mark("P3-top", notebook).message
+
+
+def test_a_helper_that_needs_scipy_is_refused():
+    source = OTHER.replace("total += x[f] * y[f]", "total = np.dot(x, y)")
+    assert "SciPy" in mark("P3-pairs", run("import numpy as np\n" + source)).message

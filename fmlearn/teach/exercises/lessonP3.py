@@ -22,6 +22,7 @@ from fmlearn.teach.projects.demands import (
     grows_linearly,
     require_settings,
     snapshots,
+    without_scipy,
 )
 from fmlearn.teach.projects.stages import Milestone, Stage
 from fmlearn.teach.projects.tables import open_ratings, sealed_ratings
@@ -76,8 +77,9 @@ def _integer_arrays(answer: Function) -> str | None:
 def _top_n(scores: Any, seen: Any, n: int, slip: str = "") -> np.ndarray:
     if slip in ("zero", "last"):
         lowered = 0 if slip == "zero" else -np.inf
-        scores = [lowered if i in seen else score for i, score in enumerate(scores)]
-    items = [i for i in range(len(scores)) if i not in seen or slip in ("seen", "zero", "last")]
+        # The seen films tie, so they must be sorted as a learner would sort them.
+        return np.argsort(-np.where(np.isin(np.arange(len(scores)), seen), lowered, scores))[:n]
+    items = [i for i in range(len(scores)) if i not in seen or slip == "seen"]
     return np.array(sorted(items, key=lambda i: scores[i], reverse=slip != "worst")[:n], np.int64)
 
 
@@ -184,6 +186,21 @@ def _half_sweep(
             P[u] += (r @ d) / (d @ A @ d) * d
             r = b - A @ P[u]
             d = r - (r @ A @ d) / (d @ A @ d) * d * (slip != "steepest")
+
+
+def _shared_direction(*arguments: Any) -> None:
+    """A half-sweep in which d starts as r itself, and not as a copy."""
+    indptr, items, P, Q, G, alpha, reg, n_steps = arguments
+    for p, own in zip(P, _owned(indptr, items)):
+        A = G + alpha * Q[own].T @ Q[own] + reg * np.eye(len(G))
+        d = r = (1 + alpha) * Q[own].sum(axis=0) - A @ p
+        for _ in range(n_steps):
+            if (before := r @ r) < 1e-20:
+                break
+            t = before / (d @ A @ d)
+            p += t * d
+            r -= t * A @ d
+            d = r + (r @ r) / before * d
 
 
 def _sweep_case(rng: np.random.Generator, size: int) -> dict[str, Any]:
@@ -441,6 +458,12 @@ EXERCISES: list[Exercise] = [
             "A user with no clicks still needs an entry in indptr.": partial(
                 _group_by, slip="empty"
             ),
+            "The last users may have no clicks, so count up to n_users.": (
+                lambda users, items, _: _group_by(users, items, users.max() + 1)
+            ),
+            "indptr begins with 0, where the first user starts.": (
+                lambda *a: (_group_by(*a)[0][1:], _group_by(*a)[1])
+            ),
         },
     ),
     Stage(
@@ -536,7 +559,8 @@ EXERCISES: list[Exercise] = [
                 lambda: (np.ones(16), np.eye(16), np.ones((5000, 16)), np.arange(40), 2.0, 1.0),
                 10_000,
                 "it does too much. Each film in `own` should cost O(k), and the others nothing.",
-            )
+            ),
+            without_scipy,
         ],
         hints=[
             "(q qᵀ) x is the same as q (q·x). One of these is a matrix times a vector, and the"
@@ -560,6 +584,7 @@ EXERCISES: list[Exercise] = [
         calls=["times_A"],
         compiled=True,
         in_place=["P"],
+        rules=[without_scipy],
         examples=[
             ([0, 2], [0, 1], [[0, 0]], _TOY_Q, [[2, 1], [1, 2]], 1.0, 1.0, 2),
             ([0, 0], [], [[0, 0]], _TOY_Q, [[2, 1], [1, 2]], 1.0, 1.0, 1),
@@ -578,6 +603,7 @@ EXERCISES: list[Exercise] = [
             "Each direction is plain r, with no memory of the last.": partial(
                 _half_sweep, slip="steepest"
             ),
+            "`d = r` makes no copy, so `r -= ...` changes d too.": _shared_direction,
             "Start from the row that P has, not from zero.": partial(_half_sweep, slip="cold"),
             "In b, a film has its whole confidence, 1 + α.": partial(_half_sweep, slip="alpha"),
             "This p is at the bottom already, so t is 0/0. Stop before that step.": partial(
@@ -639,6 +665,7 @@ EXERCISES: list[Exercise] = [
         difficulty=2,
         compiled=True,
         in_place=["P", "Q"],
+        rules=[without_scipy],
         examples=[([0], [0], [1], [[1, 2]], [[2, 0], [0, 1]], 0.5, 0.1)],
         hints=[
             "It is project 1's epoch, with two films in place of one, and another e.",

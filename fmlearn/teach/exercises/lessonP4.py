@@ -25,6 +25,7 @@ from fmlearn.teach.projects.demands import (
     from_rng,
     require_settings,
     snapshots,
+    without_scipy,
 )
 from fmlearn.teach.projects.design import CSR, design, sgd_rival
 from fmlearn.teach.projects.guard import Fault
@@ -194,7 +195,10 @@ def _column_stage(is_factor: bool, mistakes: dict[str, str]) -> dict[str, Any]:
         "case": partial(_column_case, is_factor=is_factor),
         "calls": ["draw_one"],
         "compiled": True,
-        "rules": [costs_add(large, "each feature works through all the rows, not only its own.")],
+        "rules": [
+            costs_add(large, "each feature works through all the rows, not only its own."),
+            without_scipy,
+        ],
         "mistakes": {message: partial(oracle, slip=slip) for message, slip in mistakes.items()},
     }
 
@@ -218,7 +222,7 @@ def _is_gamma(answer: Function) -> str | None:
         wanted, found = (shape / rate, shape**0.5 / rate), (drawn.mean(), drawn.std())
         if not np.allclose(found, wanted, rtol=0.03, atol=0):
             is_inverted = np.isclose(found[0], shape * rate, rtol=0.03)
-            lead = " NumPy wants the scale, 1/c, and not the rate c." * bool(is_inverted)
+            lead = " NumPy wants the scale, which is one over the rate." * bool(is_inverted)
             return (
                 f"for n = {n} and squares = {squares:g}, the draws should have a mean of"
                 f" {wanted[0]:.3g} and a standard deviation of {wanted[1]:.3g}. Yours have"
@@ -271,7 +275,8 @@ def _sweep(
     alpha, X = _draw_precision(len(errors), squares, rng), _dense(*columns, len(errors))
     for f in range(theta.shape[1] - (slip == "short")):
         mu, lam = _draw_priors(theta[:, 0 if slip == "one prior" else f], groups, rng)
-        s, z = sums[f - 1] if f else None, noise[:, 0 if slip == "one noise" else f]
+        column = {"one noise": 0, "shifted noise": max(f - 1, 0)}.get(slip, f)
+        s, z = sums[f - 1] if f else None, noise[:, column]
         _draw_column(X, theta[:, f], s, errors, alpha, mu[groups], lam[groups], z, overshoot, "")
     return alpha
 
@@ -446,7 +451,8 @@ EXERCISES: list[Exercise] = [
         ],
         hints=[
             "Each stored value has a row and a column. The columns are in `indices`. Write out the"
-            " rows too, and then it is a matter of sorting.",
+            " rows too, and then it is a matter of sorting. Values of one column must keep their"
+            " order, which NumPy's usual sort does not promise.",
             "`np.repeat` and `np.diff(indptr)` give each value's row. `np.bincount` counts each"
             " column's values, and its `minlength` provides for empty ones at the end.",
             'Put rows and data in the order `np.argsort(indices, kind="stable")`. The new indptr'
@@ -473,7 +479,8 @@ EXERCISES: list[Exercise] = [
                 lambda: (np.array([0, 100]), np.arange(100), np.ones(100), 0.0, np.ones((5000, 2))),
                 3000,
                 "it does too much. Visit each of a row's values k times, and no pairs or zeros.",
-            )
+            ),
+            without_scipy,
         ],
         hints=[
             "k is `theta.shape[1] - 1`. Factor f is in column f + 1 of theta, and in row f of the"
@@ -486,6 +493,9 @@ EXERCISES: list[Exercise] = [
             "The pairwise term needs its ½.": partial(_predict_rows, slip="half"),
             "Each feature is paired with itself. Take the squares away.": partial(
                 _predict_rows, slip="self"
+            ),
+            "Column 0 of theta holds the weights, so factor f is in column f + 1.": (
+                lambda *a: _predict_rows(a[0], a[1], a[2], a[3], np.c_[a[4][:, 0], a[4][:, :-1]])
             ),
             "w0 is missing.": lambda *a: _predict_rows(a[0], a[1], a[2], 0, a[4]),
         },
@@ -585,8 +595,8 @@ EXERCISES: list[Exercise] = [
         hints=[
             "Each group needs three totals: its size, its sum, and its sum of squares.",
             "`np.bincount(groups, values)` adds up the values of every group at once.",
-            "Find n, m and S as arrays. Draw lam from n and S. Then draw mu with `rng.normal`,"
-            " which wants a standard deviation, and not a precision.",
+            "Find n, the centre and S as arrays. Draw lam from n and S. Then draw mu with"
+            " `rng.normal`, which wants a standard deviation, and not a precision.",
         ],
     ),
     Stage(
@@ -599,8 +609,9 @@ EXERCISES: list[Exercise] = [
         calls=["draw_weights", "draw_factor", "draw_precision", "draw_priors"],
         in_place=["theta", "errors", "sums"],
         hints=[
-            "`theta[:, f]` and `sums[f]` are views, so your loops change the real arrays through"
-            " them. `*columns` unpacks three arrays into three arguments.",
+            "A column of `theta` and a row of `sums` are views, so your loops change the real"
+            " arrays through them. `sums` has no row for the weights. `*columns` unpacks three"
+            " arrays into three arguments.",
             "draw_priors gives a value for each group, and your loops want one for each feature:"
             " `mu[groups]`.",
             "Draw alpha. For each column f of theta: draw its priors; call draw_weights if f is 0,"
@@ -611,6 +622,9 @@ EXERCISES: list[Exercise] = [
             "The last column of theta was not drawn.": partial(_sweep, slip="short"),
             "Each column of theta has priors of its own.": partial(_sweep, slip="one prior"),
             "Each column of theta has noise of its own.": partial(_sweep, slip="one noise"),
+            "The columns of `noise` are numbered like theta's, not like the rows of `sums`.": (
+                partial(_sweep, slip="shifted noise")
+            ),
         },
     ),
     Stage(
@@ -647,8 +661,8 @@ EXERCISES: list[Exercise] = [
         names=["SETTINGS", "chain", "vote"],
         hints=[
             "Use the sliders under stage 8, and look for the lowest validation error.",
-            "More sweeps cannot overfit. Take more than the sliders do, with some factors and some"
-            " overshoot.",
+            "Take some factors, some overshoot and a short burn-in. If the curve is still falling"
+            " at its end, take more sweeps than the sliders do.",
         ],
     ),
 ]

@@ -13,8 +13,10 @@ import numpy as np
 from fmlearn.teach.growth import lines_run, processor_seconds
 from fmlearn.teach.marking import Function, Rule
 from fmlearn.teach.projects.guard import Fault
+from fmlearn.teach.projects.reach import is_own, names_in, uses
 
 SIZES = [(300, 10_000), (2000, 100_000), (8000, 200_000)]  # a very slow answer fails on the first
+_MATRIX_PRODUCTS = set(names_in(compile("a @= a @ a", "", "exec"), "BINARY_OP"))
 
 
 def costs_add(arguments: Callable[[int, int], tuple[Any, ...]], objection: str) -> Rule:
@@ -59,6 +61,19 @@ def few_lines(arguments: Callable[[], tuple[Any, ...]], most: int, objection: st
         return f"the values are right, but {objection}" if is_slow else None
 
     return rule
+
+
+def without_scipy(answer: Function) -> str | None:
+    """A rule for a compiled stage. With SciPy here, only the exported module would fail."""
+    helpers = [value for value in uses(answer).values() if is_own(value, answer.__globals__)]
+    for function in [answer, *helpers]:
+        used = set(names_in(function.__code__, "BINARY_OP", "LOAD_ATTR", "LOAD_METHOD"))
+        if used & {*_MATRIX_PRODUCTS, "dot", "vdot", "linalg"}:
+            return (
+                "the values are right, but numba hands `@`, `np.dot` and `np.linalg` to SciPy,"
+                " which your module would then need. Use a loop, or `np.sum(a * b)`."
+            )
+    return None
 
 
 def snapshots(run: Any, n: int, statement: str, unit: str) -> list[Any]:
