@@ -2,25 +2,17 @@
 
 import numpy as np
 import pytest
-from scipy.sparse.csgraph import breadth_first_order
 from scipy.special import logsumexp
 
 from fmlearn import reference
 from fmlearn.teach import exercises
 
 
-def spreading(table):
-    """Give one user the number 1, and walk the graph of known pairs from there."""
-    n, filled = len(table), table.copy()
-    graph = np.pad(table, [(0, table.shape[1]), (n, 0)], constant_values=np.nan)
-    for user in range(n):
-        order, parents = breadth_first_order(~np.isnan(graph), user, directed=False)
-        numbers = np.full(len(graph), np.nan)
-        numbers[user] = 1
-        for node in order[1:]:
-            numbers[node] = graph[*sorted([node, parents[node]])] / numbers[parents[node]]
-        filled[user] = numbers[n:]
-    return filled
+def by_probing(w0, w, V, mean, scale):
+    """The intercept is the prediction at zero, and a weight is what one feature adds to it."""
+    rows = np.vstack([np.zeros(len(w)), np.eye(len(w))])
+    at_zero, *alone = (reference.fm_predict((x - mean) / scale, w0, w, V) for x in rows)
+    return at_zero, np.array(alone) - at_zero, -V[:, ::-1] / scale[:, None]
 
 
 def fading_backwards(x, V, fade):
@@ -73,7 +65,7 @@ def a_factor_for_each_row(intercept, a, rows):
 @pytest.mark.parametrize(
     ("exercise_id", "answer", "verdict"),
     [
-        ("08-complete", spreading, "right on every case"),
+        ("08-raw", by_probing, "right on every case"),
         ("09-fading", fading_backwards, "right on every case"),
         ("09-fading", fading_table, "quadratic"),
         ("10-fields", fields_added_at, "right on every case"),

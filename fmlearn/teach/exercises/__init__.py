@@ -61,3 +61,9 @@ def stars(rng: np.random.Generator, *shape: int) -> Any:
     """Random ratings from 1 to 5."""
     values = rng.integers(1, 6, shape).astype(float)
     return values if shape else float(values)
+
+
+def weights_of(fm: Any) -> tuple[Any, ...]:
+    """What an FM's w0, w and V amount to. Many matrices V give the same pair weights."""
+    w0, w, V = fm
+    return w0, w, np.triu(np.real(V) @ np.real(V).T, 1)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fmlearn.teach.exercises import numbers
+from fmlearn.teach.exercises import numbers, weights_of
 from fmlearn.teach.marking import Exercise
 from fmlearn.teach.rules import no_loop
 
@@ -38,20 +38,25 @@ def _lift(W: np.ndarray) -> float:
     return float(-np.linalg.eigvalsh(W)[0])
 
 
-def _table_case(rng: np.random.Generator, size: int) -> dict[str, Any]:
-    table = np.outer(numbers(rng, size + 1), numbers(rng, size + 2))
-    return {"table": np.where(rng.random(table.shape) < 1.6 / (size + 2), table, np.nan)}
+def _scaled_case(rng: np.random.Generator, size: int) -> dict[str, Any]:
+    n = size + 1
+    fm = {"w0": numbers(rng), "w": numbers(rng, n), "V": numbers(rng, n, 2)}
+    return {**fm, "mean": numbers(rng, n), "scale": np.abs(numbers(rng, n))}
 
 
-def _completed(table: np.ndarray, rounds: int | None = None) -> np.ndarray:
-    """Three corners of a rectangle give the fourth. Each round may use what the last one found."""
-    for _ in range(sum(table.shape) if rounds is None else rounds):
-        guesses = np.einsum("uj,vi,vj->uivj", table, table, 1 / table).reshape(*table.shape, -1)
-        table = np.fmax.reduce(guesses, axis=2)
-    return table
-
-
-_CHAIN = np.where(np.eye(6) + np.eye(6, k=1), np.outer(range(1, 7), range(2, 8)), np.nan)
+def _raw(
+    w0: float,
+    w: np.ndarray,
+    V: np.ndarray,
+    mean: np.ndarray,
+    scale: np.ndarray,
+    pairs: float = 1,
+    diagonal: float = 0,
+    half: float = 0.5,
+) -> tuple[float, np.ndarray, np.ndarray]:
+    w, V = w / scale, V / scale[:, None]
+    W = pairs * V @ V.T * np.where(np.eye(len(V)), diagonal, 1)
+    return w0 - w @ mean + half * mean @ W @ mean, w - W @ mean, V
 
 
 EXERCISES = [
@@ -117,31 +122,30 @@ EXERCISES = [
         },
     ),
     Exercise(
-        "08-complete",
+        "08-raw",
         difficulty=3,
-        oracle=_completed,
-        case=_table_case,
+        oracle=_raw,
+        case=_scaled_case,
+        outcome=weights_of,
         examples=[
-            ([[2, 6, np.nan], [1, np.nan, np.nan], [np.nan, np.nan, 5]],),
-            ([[np.nan]],),
-            (_CHAIN,),
-            (_CHAIN[::-1],),
+            (0.0, [0, 0], [[1], [1]], [1, 2], [1, 1]),
+            (1.0, [2], [[3]], [4], [2]),
+            (1.0, [1, 2, 3], [[1, 0], [2, 1], [0, 3]], [0, 0, 0], [1, 2, 4]),
         ],
         hints=[
-            "Write the four corners of a rectangle as products. How do three give the fourth?",
-            "Doubling every user's number and halving every film's changes nothing. So you may set "
-            "one user's number to 1. Whose numbers follow from that, and whose from theirs?",
-            "Either fill in rectangles until nothing changes, or spread numbers outwards from one "
-            "user at a time. A film that the spreading never reaches stays NaN for that user.",
+            "Take the scales first, with every mean at 0. Which parameters can absorb them?",
+            "Multiply out one pair, W_jj′ (x_j − m_j)(x_j′ − m_j′). It leaves a pair, two single "
+            "features and a constant. Where does each belong?",
+            "Divide w and V's rows by the scales, and let W be V Vᵀ with zeros on its diagonal. "
+            "The pairs then add −W m to w. The new w0 is the old model's prediction at x = 0.",
         ],
         mistakes={
-            "A weight that you have worked out can reveal others. Keep going.": partial(
-                _completed, rounds=1
+            "The means also pass through the pairs, into w and w0.": partial(_raw, pairs=0),
+            "The diagonal of V Vᵀ is in: no feature is paired with itself.": partial(
+                _raw, diagonal=1
             ),
-            "Leave NaN where the known weights decide nothing.": lambda table: np.nan_to_num(
-                _completed(table)
-            ),
-            "Nothing has been filled in.": lambda table: table,
+            "w0 counts each pair of means twice.": partial(_raw, half=1),
+            "w0 lacks the pairs of means.": partial(_raw, half=0),
         },
     ),
 ]

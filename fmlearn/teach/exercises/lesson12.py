@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fmlearn.teach.exercises import numbers
+from fmlearn.teach.exercises import numbers, weights_of
 from fmlearn.teach.marking import Exercise
 
 
@@ -72,12 +72,6 @@ def _as_fm(
     W = pairs * (a * rows.T) @ rows
     V = np.linalg.cholesky(W + (1 + np.abs(W).sum()) * np.eye(len(W)))
     return intercept + constant * a.sum(), a @ (2 * rows + squares * rows**2), V
-
-
-def _weights_of(fm: Any) -> tuple[Any, ...]:
-    """Many matrices V give the same pair weights, and any of them is right."""
-    w0, w, V = fm
-    return w0, w, np.triu(np.real(V) @ np.real(V).T, 1)
 
 
 EXERCISES = [
@@ -158,7 +152,7 @@ EXERCISES = [
         difficulty=3,
         oracle=_as_fm,
         case=_svm_case,
-        outcome=_weights_of,
+        outcome=weights_of,
         examples=[
             (0.5, [2], [[1, 3]]),
             (0.0, [-1], [[1, 1, 1]]),
