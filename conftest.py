@@ -7,7 +7,6 @@ import pytest
 from helpers import missing
 from hypothesis import settings
 from nbval.plugin import IPyNbCell, IPyNbFile
-from reruns import NOT_YET
 
 os.environ["TQDM_DISABLE"] = "1"  # whether a progress bar appears depends on the machine's speed
 
@@ -25,7 +24,7 @@ def pytest_addoption(parser):
 def pytest_make_collect_report(collector):
     """After nbval has run a lesson from the top, run each cell again, shuffled, in that kernel."""
     report = yield
-    if isinstance(collector, IPyNbFile) and collector.path.stem not in NOT_YET:
+    if isinstance(collector, IPyNbFile):
         cells = list(report.result)
         random.Random(collector.config.option.rerun_seed).shuffle(cells)
         report.result += [

@@ -39,7 +39,7 @@ def rating_models() -> list[tuple[str, Any, str]]:
         (
             "`BayesianFM()`, all features",
             BayesianFM(encoder=everything),
-            "GLocal-K 0.890†, GHRS 0.887†, myFM 0.8833†",
+            "GLocal-K 0.8889†, myFM 0.8833†",
         ),
         (
             '`BayesianFM(likelihood="ordinal")`, all features',

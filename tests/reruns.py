@@ -7,26 +7,6 @@ from IPython.core.inputtransformer2 import TransformerManager
 
 from fmlearn.teach import markers
 
-# Lessons that break the rule still. Their cells are not run again, and their faults are expected.
-NOT_YET = {
-    #
-    #
-    #
-    #
-    #
-    #
-    #
-    #
-    #
-    #
-    #
-    #
-    #
-    #
-    #
-    #
-}
-
 CHANGES_ITS_OBJECT = {"append", "extend", "fit", "fit_epochs", "pop", "set_params", "update"}
 
 

@@ -6,10 +6,8 @@ import pytest
 
 from fmlearn.teach import editions, exercises, markers
 
-MARKED = [path for path in editions.lessons() if "★" in path.read_text("utf-8")]
 
-
-@pytest.mark.parametrize("path", MARKED, ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", editions.lessons(), ids=lambda path: path.stem)
 def test_each_exercises_heading_ends_with_its_stars(path):
     headings = []
     for cell in editions.read(path).cells:

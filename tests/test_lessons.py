@@ -78,14 +78,13 @@ def test_stored_outputs_come_from_one_clean_run(path):
 
 
 @each_lesson
-def test_alt_text_is_on_every_figure_if_it_is_on_any(path):
+def test_alt_text_is_on_every_figure(path):
     described = {
         cell.source: all(output.metadata.get("image/png", {}).get("alt") for output in figures)
         for cell in code_cells(editions.read(path))
         if (figures := [output for output in cell.outputs if "image/png" in output.get("data", {})])
     }
-    bare = [source for source, has_alt in described.items() if not has_alt]
-    assert bare in ([], [*described])
+    assert not [source for source, has_alt in described.items() if not has_alt]
 
 
 @each_lesson

@@ -2,7 +2,7 @@
 
 import nbformat
 import pytest
-from reruns import NOT_YET, faults
+from reruns import faults
 
 from fmlearn.teach import editions
 
@@ -23,8 +23,6 @@ def faults_of(sources):
 @pytest.mark.parametrize("path", editions.lessons(), ids=lambda path: path.stem)
 def test_each_name_that_a_cell_needs_has_one_meaning(path):
     found = faults(editions.read(path))
-    if found and path.stem in NOT_YET:
-        pytest.xfail("listed in NOT_YET")
     assert not found, "\n".join(found)
 
 
