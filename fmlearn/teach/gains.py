@@ -30,12 +30,18 @@ def mean_gain(before: ArrayLike, after: ArrayLike) -> Gain:
     return Gain(float(rises.mean()), float(rises.std(ddof=1) / len(rises) ** 0.5))
 
 
-def rmse_gain(actual: ArrayLike, before: ArrayLike, after: ArrayLike) -> Gain:
+def rmse_gain(
+    actual: ArrayLike, before: ArrayLike, after: ArrayLike, by: ArrayLike | None = None
+) -> Gain:
     """How far the RMSE fell, from one model's predictions to another's of the same ratings.
 
     The fall in the mean squared error is a² − b² = (a − b)(a + b), so dividing it by the sum of the
-    two RMSEs gives the fall in the RMSE.
+    two RMSEs gives the fall in the RMSE. If some ratings' errors go together, as one user's do, `by`
+    labels each rating's cluster, and the standard error is clustered (lesson 06).
     """
     old, new = (np.subtract(np.asarray(actual), np.asarray(p)) ** 2 for p in (before, after))
     fall, total = mean_gain(new, old), float(old.mean() ** 0.5 + new.mean() ** 0.5) or 1.0
+    if by is not None:
+        totals = np.bincount(np.unique(by, return_inverse=True)[1], old - new - fall.size)
+        fall = Gain(fall.size, float(np.linalg.norm(totals)) / len(old))
     return Gain(fall.size / total, fall.error / total)

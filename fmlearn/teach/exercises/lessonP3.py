@@ -22,7 +22,6 @@ from fmlearn.teach.projects.demands import (
     grows_linearly,
     require_settings,
     snapshots,
-    without_scipy,
 )
 from fmlearn.teach.projects.stages import Milestone, Stage
 from fmlearn.teach.projects.tables import open_ratings, sealed_ratings
@@ -560,7 +559,6 @@ EXERCISES: list[Exercise] = [
                 10_000,
                 "it does too much. Each film in `own` should cost O(k), and the others nothing.",
             ),
-            without_scipy,
         ],
         hints=[
             "(q qᵀ) x is the same as q (q·x). One of these is a matrix times a vector, and the"
@@ -584,7 +582,6 @@ EXERCISES: list[Exercise] = [
         calls=["times_A"],
         compiled=True,
         in_place=["P"],
-        rules=[without_scipy],
         examples=[
             ([0, 2], [0, 1], [[0, 0]], _TOY_Q, [[2, 1], [1, 2]], 1.0, 1.0, 2),
             ([0, 0], [], [[0, 0]], _TOY_Q, [[2, 1], [1, 2]], 1.0, 1.0, 1),
@@ -665,7 +662,6 @@ EXERCISES: list[Exercise] = [
         difficulty=2,
         compiled=True,
         in_place=["P", "Q"],
-        rules=[without_scipy],
         examples=[([0], [0], [1], [[1, 2]], [[2, 0], [0, 1]], 0.5, 0.1)],
         hints=[
             "It is project 1's epoch, with two films in place of one, and another e.",

@@ -25,7 +25,6 @@ from fmlearn.teach.projects.demands import (
     from_rng,
     require_settings,
     snapshots,
-    without_scipy,
 )
 from fmlearn.teach.projects.design import CSR, design, sgd_rival
 from fmlearn.teach.projects.guard import Fault
@@ -197,7 +196,6 @@ def _column_stage(is_factor: bool, mistakes: dict[str, str]) -> dict[str, Any]:
         "compiled": True,
         "rules": [
             costs_add(large, "each feature works through all the rows, not only its own."),
-            without_scipy,
         ],
         "mistakes": {message: partial(oracle, slip=slip) for message, slip in mistakes.items()},
     }
@@ -480,7 +478,6 @@ EXERCISES: list[Exercise] = [
                 3000,
                 "it does too much. Visit each of a row's values k times, and no pairs or zeros.",
             ),
-            without_scipy,
         ],
         hints=[
             "k is `theta.shape[1] - 1`. Factor f is in column f + 1 of theta, and in row f of the"

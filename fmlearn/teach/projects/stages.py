@@ -13,6 +13,7 @@ from numba.extending import is_jitted
 from fmlearn.teach import exercises
 from fmlearn.teach.comparing import form_fault, same
 from fmlearn.teach.marking import Exercise, Verdict
+from fmlearn.teach.projects.demands import without_scipy
 from fmlearn.teach.projects.guard import Fault, explained, time_limit
 from fmlearn.teach.projects.reach import (
     Function,
@@ -79,7 +80,7 @@ class Stage(Exercise):
         verdict = self._compare(function, seed)
         if verdict.status != "passed":
             return verdict
-        for rule in self.rules:
+        for rule in [*self.rules, without_scipy] if self.compiled else self.rules:
             with explained(function.__globals__), time_limit(function.__globals__, LARGE_CASE):
                 if objection := rule(function):
                     raise Fault(objection)
