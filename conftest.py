@@ -1,18 +1,20 @@
 """Settings shared by the tests and by the lessons that nbval runs."""
 
 import os
-import random
 
 import pytest
+from afterwards import cells_after
 from helpers import missing
 from hypothesis import settings
 from nbval.plugin import IPyNbCell, IPyNbFile
 
 os.environ["TQDM_DISABLE"] = "1"  # whether a progress bar appears depends on the machine's speed
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the tests already fill the cores
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
+collect_ignore = ["tests/submissions"]  # students' notebooks, for the tests of marking
 NEEDS_ML100K = "17-movielens-100k"
 
 
@@ -22,20 +24,13 @@ def pytest_addoption(parser):
 
 @pytest.hookimpl(wrapper=True)
 def pytest_make_collect_report(collector):
-    """After nbval has run a lesson from the top, run each cell again, shuffled, in that kernel."""
     report = yield
     if isinstance(collector, IPyNbFile):
-        cells = list(report.result)
-        random.Random(collector.config.option.rerun_seed).shuffle(cells)
+        options = report.result[0].options
+        after = cells_after(collector.path, collector.config.option.rerun_seed)
         report.result += [
-            IPyNbCell.from_parent(
-                collector,
-                name=f"{cell.name} again",
-                cell_num=cell.cell_num,
-                cell=cell.cell,
-                options=cell.options,
-            )
-            for cell in cells
+            IPyNbCell.from_parent(collector, name=name, cell_num=n, cell=cell, options=options)
+            for n, (name, cell) in enumerate(after, len(report.result))
         ]
     return report
 

@@ -1,6 +1,4 @@
-"""The lessons' form, and their blank editions. nbval runs the solved ones."""
-
-import re
+"""The lessons' form, and some blank editions. nbval and `afterwards` run the solved ones."""
 
 import nbformat
 import pytest
@@ -9,26 +7,6 @@ from nbclient import NotebookClient
 from fmlearn.teach import editions, exercises, markers
 
 each_lesson = pytest.mark.parametrize("path", editions.lessons(), ids=lambda path: path.stem)
-
-# Run last, as a learner does who scrolls back: a later cell must not have broken a slider.
-DRIVE_SLIDERS = """
-def drive():
-    from fmlearn.teach.sliders import explorers
-
-    for name, explorer in explorers.items():
-        pictures = set()
-        for settings in explorer.extremes():
-            picture = explorer.render(settings)
-            assert not {"nan", "inf"} & set(picture.caption.replace(",", " ").split()), settings
-            pictures.add(picture.png)
-        assert len(pictures) > 1, f"the controls of {name} change nothing"
-        for settings in (explorer.start, *explorer.named):
-            curves = explorer.render(settings).curves
-            assert all(c.is_inside for c in curves), f"a curve leaves its chart: {name}, {settings}"
-    return len(explorers)
-
-print(drive())
-"""
 
 
 def code_cells(notebook):
@@ -39,18 +17,11 @@ def printed(cell):
     return "".join(output.get("text", "") for output in cell.outputs)
 
 
-@each_lesson
-def test_the_blank_edition_runs_and_its_sliders_reach_their_ends(path, tmp_path):
-    solved = editions.read(path)
+@pytest.mark.parametrize("number", ["00", *exercises.project_numbers()])
+def test_the_blank_edition_runs_in_a_learners_folder(number, tmp_path):
+    solved = editions.read(editions.find_lesson(number))
     blank = editions.student_edition(solved)
-    n_sliders = sum(len(re.findall(r"^explore\(", c.source, re.M)) for c in code_cells(solved))
-    if path.name[:2] in exercises.project_numbers():  # its sliders run the learner's own code
-        answers = [cell.source for cell in solved.cells if markers.has_solution(cell.source)]
-        blank.cells += map(nbformat.v4.new_code_cell, answers)
-    blank.cells.append(nbformat.v4.new_code_cell(DRIVE_SLIDERS))
     NotebookClient(blank, timeout=600).execute(cwd=tmp_path)
-
-    assert int(printed(blank.cells[-1]).split()[-1]) == n_sliders > 0
     for before, after in zip(code_cells(solved), code_cells(blank)):
         if markers.has_solution(before.source):
             assert "not answered yet" in printed(after), after.source

@@ -117,10 +117,12 @@ def test_a_rerun_closes_its_predecessor_but_not_a_copy_or_a_shared_control(monke
     assert [view.shown.labels["n"] for view in (first, copy, again)] == ["1", "2", "2"]
 
 
-def test_named_settings_are_checked_and_driven_with_the_extremes():
+def test_named_settings_are_checked_and_each_control_has_its_extremes():
     controls = {"n": slider([1, 2, 3], 1), "tick": True, "kind": choice(["a", "b", "c"])}
-    settings = [*live(line, named=[{"n": 2}], **controls).explorer.extremes()]
-    assert len(settings) == 2 * 2 * 3 + 1 and settings[-1] == {"n": 2, "tick": True, "kind": "a"}
+    explorer = live(line, named=[{"n": 2}], **controls).explorer
+    assert explorer.named == [{"n": 2, "tick": True, "kind": "a"}]
+    settings = [*explorer.extremes()]
+    assert len(settings) == 2 + 2 + 3 and settings[1] == {"n": 3, "tick": True, "kind": "a"}
     for named, message in (({"n": 4}, "n = 4, where"), ({"m": 1}, "no such control")):
         with pytest.raises(ValueError, match=message):
             explore(line, named=[named], **controls)

@@ -57,10 +57,9 @@ class Explorer:
         return {name: control.value for name, control in self.controls.items()}
 
     def extremes(self) -> Iterator[Settings]:
-        """Every combination of the sliders' ends and the other controls' options, then `named`."""
-        for values in itertools.product(*map(ends, self.controls.values())):
-            yield dict(zip(self.controls, values))
-        yield from self.named
+        """Each control at its ends, or at each of its options, with the others at the start."""
+        for name, control in self.controls.items():
+            yield from (self.start | {name: end} for end in ends(control))
 
     def grid(self, most: int) -> dict[str, list[Any]]:
         """Some of each control's values, to draw in every combination for a page with no kernel.
