@@ -36,8 +36,8 @@ def rmse_gain(
     """How far the RMSE fell, from one model's predictions to another's of the same ratings.
 
     The fall in the mean squared error is a² − b² = (a − b)(a + b), so dividing it by the sum of the
-    two RMSEs gives the fall in the RMSE. If some ratings' errors go together, as one user's do, `by`
-    labels each rating's cluster, and the standard error is clustered (lesson 06).
+    two RMSEs gives the fall in the RMSE. If some ratings' errors go together, as one user's do,
+    `by` labels each rating's cluster, and the standard error is clustered (lesson 06).
     """
     old, new = (np.subtract(np.asarray(actual), np.asarray(p)) ** 2 for p in (before, after))
     fall, total = mean_gain(new, old), float(old.mean() ** 0.5 + new.mean() ** 0.5) or 1.0
