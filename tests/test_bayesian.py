@@ -11,6 +11,8 @@ from fmlearn.data.features import Scaling
 from fmlearn.models import bayesian, loops
 from fmlearn.models.bayesian import BayesianFM
 
+pytestmark = pytest.mark.filterwarnings("ignore::fmlearn.DataWarning")  # strangers are on purpose
+
 ITEMS = pd.DataFrame({"kind": list("abc") * 14}, range(101, 143))
 EVERYTHING = FeatureEncoder(items=ITEMS, time="week", history="both")
 

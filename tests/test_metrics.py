@@ -8,6 +8,8 @@ from sklearn.metrics import ndcg_score
 from fmlearn import metrics, split
 from fmlearn.metrics import Popularity, top_n_metrics
 
+pytestmark = pytest.mark.filterwarnings("ignore::fmlearn.DataWarning")  # strangers are on purpose
+
 
 def pairs(**items):
     return pd.DataFrame([(u, i) for u in items for i in items[u]], columns=["user", "item"])

@@ -9,6 +9,8 @@ from fmlearn.metrics import Popularity, top_n_metrics
 from fmlearn.models import loops
 from fmlearn.models.ranker import FMRanker
 
+pytestmark = pytest.mark.filterwarnings("ignore::fmlearn.DataWarning")  # strangers are on purpose
+
 
 @pytest.fixture
 def liked(ratings):

@@ -13,6 +13,8 @@ from fmlearn.models import svdpp
 from fmlearn.models.svdpp import TIME_TERMS, Places, SVDpp, Terms
 from fmlearn.reference.svdpp import svdpp_gradients, svdpp_loss, svdpp_predict
 
+pytestmark = pytest.mark.filterwarnings("ignore::fmlearn.DataWarning")  # strangers are on purpose
+
 seeds = st.integers(0, 2**32)
 BIASES = "b_u", "b_i", "b_period", "b_day", "b_drift"
 REGS = {

@@ -229,6 +229,7 @@ class MF(RegressorMixin, Model):
             self._start_als(users, items, ratings, weights)
         if validation is not None:
             self.validation, self.held = validation, self._look_up(validation.X)
+            self.held_level = self._level(*self.held)
 
     def _epoch(self) -> float:
         if self.solver == "als":
@@ -263,7 +264,7 @@ class MF(RegressorMixin, Model):
     def _validation_error(self) -> float:
         users, items = self.held
         terms = predict_pairs(users, items, self.b_user, self.b_item, self.P, self.Q)
-        predictions = self._level(users, items) + self._scale * terms
+        predictions = self.held_level + self._scale * terms
         return rms(self.validation.y - predictions, self.validation.weights)
 
     def _publish(self) -> None:
