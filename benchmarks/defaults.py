@@ -1,6 +1,6 @@
 """Default settings on many kinds of data, each beside the simplest baseline for its job.
 
-Prints the last tables of docs/accuracy.md. The seed differs from those that chose the defaults.
+Prints the last tables of docs/accuracy.md.
 """
 
 import warnings
@@ -90,7 +90,7 @@ def ordinary() -> None:
             measure, linear, ours = "accuracy", LogisticRegression(), [fl.FMClassifier()]
         models = make_pipeline(StandardScaler(), linear), *ours
         scores = [f"{cross_val_score(model, X, y, cv=folds).mean():.3f}" for model in models]
-        row(name, "{:,} × {}".format(*X.shape), measure, *scores)
+        row(name, "{:,} × {}".format(*X.shape), measure, *scores, *[""] * (3 - len(scores)))
 
 
 if __name__ == "__main__":
