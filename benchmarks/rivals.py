@@ -1,4 +1,4 @@
-"""The other libraries, each with the settings that were its best on validation splits.
+"""The other libraries, each with the settings that were its best on validation splits of u1.
 
 Each function takes the training and the test table, and returns the seconds that the peer needs to
 fit, with its own data structure ready made and at its better thread count, and its test score.

@@ -286,16 +286,16 @@ class MF(RegressorMixin, Model):
         order: np.ndarray,
         weights: np.ndarray,
     ) -> None:
+        self.reg_p, self.reg_b_user = self._per_visit(users, order, "user")
+        self.reg_q, self.reg_b_item = self._per_visit(items, order, "item")
         self.rounds = rounds(order, users, items, self.k)
-        self.users, self.items = users.take(order), items.take(order)
-        self.ratings, self.weights = ratings.take(order), weights.take(order)
+        self.users, self.items = users[order], items[order]
+        self.ratings, self.weights = ratings[order], weights[order]
         self.weight = self.weights.sum(dtype=float)
-        self.reg_p, self.reg_b_user = self._per_visit(users, self.users, "user")
-        self.reg_q, self.reg_b_item = self._per_visit(items, self.items, "item")
 
-    def _per_visit(self, rated: np.ndarray, visited: np.ndarray, side: str) -> list[np.ndarray]:
+    def _per_visit(self, rated: np.ndarray, order: np.ndarray, side: str) -> list[np.ndarray]:
         counts = np.bincount(rated)
-        n_visits = counts if len(visited) == len(rated) else np.bincount(visited)
+        n_visits = counts if len(order) == len(rated) else np.bincount(rated[order])
         due = self._penalties(counts, side)
         return [defaults.per_visit(penalty, n_visits, self.learning_rate) for penalty in due]
 

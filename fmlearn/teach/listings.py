@@ -22,6 +22,6 @@ def side_by_side(left: Functions, right: Functions, heading: str = "This lesson'
 def _column(heading: str, functions: Functions) -> str:
     sources = [inspect.getsource(f) for f in ([functions] if callable(functions) else functions)]
     code = re.sub(r'\n *""".*?"""', "", markers.unfenced("\n".join(sources)), flags=re.S)
-    style = "font-size: 11px; white-space: pre; overflow-x: auto; text-align: left"
+    style = "font-size: 11px; white-space: pre-wrap; text-align: left"
     pre = f'<pre style="{style}">{html.escape(code)}</pre>'
-    return f'<div style="flex: 1 1 auto; min-width: 0"><b>{html.escape(heading)}</b>{pre}</div>'
+    return f'<div style="flex: 1 1 24em; min-width: 0"><b>{html.escape(heading)}</b>{pre}</div>'
