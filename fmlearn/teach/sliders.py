@@ -13,7 +13,7 @@ from fmlearn.teach.explorer import Draw, Explorer, Settings
 from fmlearn.teach.live import Live
 
 Stage = TypeVar("Stage")
-FIRST_WAIT, LATER_WAIT = 0.12, 0.25  # seconds of training before a picture
+FIRST_WAIT, LATER_WAIT = 0.06, 0.25  # seconds of training before a picture
 
 explorers: dict[str, Explorer] = {}  # by the drawing function's name, with the newest last
 _open: dict[Live, tuple[str | None, str | None]] = {}  # with the cell and the run that made each
