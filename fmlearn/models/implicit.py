@@ -88,7 +88,7 @@ class ImplicitMF(Model):
         """p_u·q_i. An unknown user has the average vector, and an unknown item scores 0."""
         self._check_can_predict(X)
         users, items = self._look_up(X)
-        return _scores(users, items, np.vstack([self.P_, self._average]), self.Q_)
+        return _scores(users, items, self.P_, self.Q_, self._average)
 
     def fold_in(self, X: Any, y: Any = None) -> Self:
         """A copy that also knows X's users, who must be new. Unknown items are passed over."""
@@ -134,10 +134,9 @@ class ImplicitMF(Model):
         return als.Half(counts.indptr, counts.indices, weights=extra, targets=1 + extra)
 
     def _validation_error(self) -> float:
-        P, Q, average = self._vectors()
-        (users, items), P = self.held, np.vstack([P, average])
-        own = _scores(users, items, P, Q)
-        leads = [np.sign(_scores(users, rival, P, Q) - own).sum() for rival in self.rivals]
+        (users, items), vectors = self.held, self._vectors()
+        own = _scores(users, items, *vectors)
+        leads = [np.sign(_scores(users, rival, *vectors) - own).sum() for rival in self.rivals]
         return (1 + sum(leads) / max(self.rivals.size, 1)) / 2
 
     def _publish(self) -> None:
@@ -145,7 +144,8 @@ class ImplicitMF(Model):
 
     def _vectors(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         P, Q = self.P[:, : self.k].astype(float), self.Q[:, : self.k].astype(float)
-        return self._leaning(P, self.by_user, P.mean(axis=0)), Q, P.mean(axis=0)
+        average = P.mean(axis=0)
+        return self._leaning(P, self.by_user, average), Q, average
 
     def _leaning(self, P: np.ndarray, half: als.Half, average: np.ndarray) -> np.ndarray:
         """The average user weighs as much as a user's own vector at half of `min_history`."""
@@ -205,9 +205,12 @@ def _by_item(users: np.ndarray, items: np.ndarray, counts: np.ndarray) -> sparse
     return sparse.csr_array((counts, (items, users)))
 
 
-def _scores(users: np.ndarray, items: np.ndarray, P: np.ndarray, Q: np.ndarray) -> np.ndarray:
-    """P ends in the row for an unknown user, which the number -1 picks."""
-    parts = batches(len(users), 100 * P.shape[1])
-    return np.concatenate([[], *(np.vecdot(P[users[b]], Q[items[b]]) for b in parts)]) * (
-        items >= 0
-    )
+def _scores(
+    users: np.ndarray, items: np.ndarray, P: np.ndarray, Q: np.ndarray, average: np.ndarray
+) -> np.ndarray:
+    """p·q for each pair. An unknown id is -1: such a user is `average`, and such an item 0."""
+    scores = np.empty(len(users))
+    for b in batches(len(users), 100 * P.shape[1]):
+        vectors = np.where(users[b, None] >= 0, P[users[b]], average)
+        scores[b] = np.vecdot(vectors, Q[items[b]])
+    return scores * (items >= 0)
